@@ -1,0 +1,3 @@
+from gesturedata.cli import main
+
+main()

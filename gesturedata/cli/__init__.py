@@ -1,0 +1,22 @@
+"""The command line. A command parses, calls one function and prints.
+
+Commands import their function when they run, which keeps `--help` and completion quick.
+"""
+
+import sys
+
+from gesturedata.cli import dataset, exchange, sources, training  # noqa: F401
+from gesturedata.cli.app import app
+from gesturedata.errors import GestureDataError, UsageError
+from gesturedata.progress import say
+
+
+def main() -> None:
+    try:
+        app(prog_name="gesturedata")
+    except GestureDataError as error:
+        say(f"Error: {error}")
+        sys.exit(2 if isinstance(error, UsageError) else 1)
+    except OSError as error:
+        say(f"Error: {error.filename}: {error.strerror}" if error.filename else f"Error: {error}")
+        sys.exit(1)

@@ -1,0 +1,1 @@
+"""Commands that shape the dataset."""

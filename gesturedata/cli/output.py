@@ -1,0 +1,53 @@
+"""How commands print: reports as JSON on stdout, everything for people on stderr."""
+
+import shlex
+import sys
+from collections.abc import Iterable, Sequence
+
+import msgspec
+import typer
+
+from gesturedata.errors import Problem
+from gesturedata.progress import printable, say
+
+
+def count(number: int, noun: str, plural: str | None = None) -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def print_json(value: object) -> None:
+    """One value on one line."""
+    sys.stdout.buffer.write(msgspec.json.encode(value, enc_hook=str) + b"\n")
+
+
+def table(heading: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    """Aligned columns of plain text: the first to the left, the others to the right."""
+    cells = [[printable(str(cell)) for cell in row] for row in (heading, *rows)]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return "\n".join(
+        "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]).rstrip()
+        for row in cells
+    )
+
+
+def finish(
+    context: typer.Context,
+    report: object,
+    summary: Iterable[str],
+    *,
+    as_json: bool = False,
+    problems: Sequence[Problem] = (),
+    next_command: Sequence[object] = (),
+) -> None:
+    """End a command: its problems, its summary and the next step. Problems make the status 1."""
+    if as_json:
+        print_json(report)
+    for problem in problems:
+        say(f"Problem: {problem}")
+    for line in summary:
+        say(line)
+    if next_command:
+        workspace = ["-w", context.obj] if context.obj else []
+        say(f"Next: {shlex.join(map(str, ['gesturedata', *workspace, *next_command]))}")
+    if problems:
+        raise typer.Exit(1)

@@ -1,0 +1,69 @@
+"""Finding, identifying and safely writing files."""
+
+import os
+import re
+from collections.abc import Iterator
+from os import PathLike
+from pathlib import Path
+
+import xxhash
+
+from gesturedata.errors import Problem
+
+StrPath = str | PathLike[str]
+
+CATALOG_NAME = "catalog.sqlite"
+_SYSTEM_FOLDERS = {"__MACOSX", "$RECYCLE.BIN", "System Volume Information", "@eaDir"}
+
+
+def walk(root: StrPath, problems: list[Problem]) -> Iterator[tuple[str, list[str]]]:
+    """Yield each folder below `root` with its file names, sorted.
+
+    Passes over hidden files, the system's own folders and workspaces. Links are followed, each
+    folder once. A folder that cannot be listed is added to `problems`.
+    """
+    seen: set[str] = set()
+
+    def note(error: OSError) -> None:
+        problems.append(Problem.of(error.filename, error))
+
+    for folder, folders, names in os.walk(os.path.abspath(root), onerror=note, followlinks=True):
+        real = os.path.realpath(folder)
+        if real in seen or (seen and CATALOG_NAME in names):
+            folders.clear()
+            continue
+        seen.add(real)
+        folders[:] = sorted(f for f in folders if f[0] != "." and f not in _SYSTEM_FOLDERS)
+        yield folder, sorted(name for name in names if name[0] != ".")
+
+
+def digest_of(content: bytes) -> str:
+    """A name for these bytes, as 32 hex digits."""
+    return xxhash.xxh3_128_hexdigest(content)
+
+
+def digest_of_file(path: StrPath) -> str:
+    """`digest_of` the file's content, without holding it all in memory."""
+    digest = xxhash.xxh3_128()
+    with open(path, "rb") as file:
+        while block := file.read(1 << 20):
+            digest.update(block)
+    return digest.hexdigest()
+
+
+def safe_stem(text: str) -> str:
+    """The text as part of a file name that any system accepts and that names no other folder."""
+    stem = re.sub(r"[^\w.+-]+", "_", text).lstrip(".-")
+    return stem.encode()[:150].decode(errors="ignore") or "image"
+
+
+def write_whole(path: Path, content: bytes | memoryview) -> None:
+    """Write a file so that it never exists half-written under its own name."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{path.name}.partial")
+    try:
+        partial.write_bytes(content)
+        partial.replace(path)
+    except BaseException:
+        partial.unlink(missing_ok=True)
+        raise

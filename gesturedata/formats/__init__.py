@@ -1,0 +1,1 @@
+"""Annotation formats, one per file, read into and written from records."""

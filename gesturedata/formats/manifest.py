@@ -1,0 +1,60 @@
+"""`manifest.json`: what an exported dataset knows beyond its labels."""
+
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from gesturedata.errors import GestureDataError
+from gesturedata.records import ClassList, Origin, Split
+
+MANIFEST_NAME = "manifest.json"
+MANIFEST_FORMAT = 1
+
+
+class ManifestImage(Struct, frozen=True, omit_defaults=True, gc=False):
+    file: str
+    """Relative to the dataset's folder, with forward slashes."""
+    id: str | None = None
+    split: Split | None = None
+    group: str | None = None
+    person: str | None = None
+    parent: str | None = None
+    origins: tuple[Origin, ...] = ()
+    """One for each box, in the order of the image's labels."""
+    scores: tuple[float | None, ...] = ()
+    """Likewise; left out when no box has a score."""
+
+
+class Manifest(Struct, frozen=True, kw_only=True, tag_field="made_by", tag="gesturedata"):
+    format: int = MANIFEST_FORMAT
+    version: str
+    """A digest of the images, labels, splits and classes: equal for equal datasets."""
+    layout: str
+    classes: ClassList
+    notes: tuple[str, ...] = ()
+    """What a score on this dataset measures, and what it does not."""
+    images: list[ManifestImage]
+
+
+class _Stamp(Struct):
+    made_by: object = None
+    format: object = None
+
+
+def read_manifest(folder: Path) -> Manifest | None:
+    """The folder's manifest, or None if gesturedata did not write one there."""
+    path = folder / MANIFEST_NAME
+    try:
+        content = path.read_bytes()
+        stamp = msgspec.json.decode(content, type=_Stamp)
+    except (FileNotFoundError, NotADirectoryError, msgspec.DecodeError):
+        return None
+    if stamp.made_by != "gesturedata":
+        return None
+    if stamp.format != MANIFEST_FORMAT:
+        raise GestureDataError(f"{path} was written by a newer gesturedata; upgrade to read it")
+    try:
+        return msgspec.json.decode(content, type=Manifest)
+    except msgspec.ValidationError as error:
+        raise GestureDataError(f"{path} is damaged: {error}") from error

@@ -1,0 +1,1 @@
+"""Video decoding, image reading and writing, and picture comparison."""

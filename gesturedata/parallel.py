@@ -1,0 +1,83 @@
+"""The one parallel map, which runs all per-file work."""
+
+import os
+import sys
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from itertools import islice
+from typing import TypeVar
+
+from gesturedata.errors import UsageError
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def worker_count(requested: int | None = None) -> int:
+    """`requested`, or else the number of cores that this process may use."""
+    if requested is not None:
+        if requested < 1:
+            raise UsageError(f"the number of workers must be at least 1, not {requested}")
+        return requested
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+
+
+def parallel_map(
+    function: Callable[[Item], Result],
+    items: Iterable[Item],
+    *,
+    workers: int | None = None,
+    chunk: int = 1,
+    processes: bool = False,
+) -> Iterator[Result]:
+    """Yield `function(item)` in the order of `items`, holding only a few chunks in memory.
+
+    Threads suit work in OpenCV or FFmpeg. Ask for `processes` when the time goes to Python
+    itself; `function`, the items and the results must then be picklable.
+    """
+    workers = worker_count(workers)
+    remaining = iter(items)
+    if workers == 1:
+        yield from map(function, remaining)
+        return
+    # Elsewhere a new process imports the caller's script again, and starts slowly.
+    pool = (
+        _forked(workers) if processes and sys.platform == "linux" else ThreadPoolExecutor(workers)
+    )
+    running: deque[Future[list[Result]]] = deque()
+    try:
+        while batch := list(islice(remaining, chunk)):
+            running.append(pool.submit(_apply, function, batch))
+            if len(running) > 4 * workers:
+                yield from running.popleft().result()
+        while running:
+            yield from running.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _apply(function: Callable[[Item], Result], batch: list[Item]) -> list[Result]:
+    return [function(item) for item in batch]
+
+
+def _forked(workers: int) -> Executor:
+    from concurrent.futures import ProcessPoolExecutor
+    from multiprocessing import get_context
+
+    return ProcessPoolExecutor(workers, get_context("fork"), initializer=_end_with_parent)
+
+
+def _end_with_parent() -> None:
+    """Leave Ctrl-C to the parent, and never outlive it: an orphan would hold its locks."""
+    import multiprocessing
+    import signal
+    import threading
+
+    def watch() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=watch, daemon=True).start()

@@ -1,0 +1,1 @@
+"""The steps from source files to a dataset version."""

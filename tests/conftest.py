@@ -1,0 +1,40 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+REAL_DATA = Path(__file__).parents[2] / "shared" / "data"
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    """The folder of real datasets beside the checkout."""
+    if not REAL_DATA.is_dir():
+        pytest.skip("the real datasets are not in ../shared/data")
+    return REAL_DATA
+
+
+@pytest.fixture(autouse=True)
+def workspace(tmp_path, monkeypatch):
+    """Each test's own workspace, which is also the default one."""
+    monkeypatch.setenv("GESTUREDATA_WORKSPACE", str(tmp_path / "workspace"))
+    return tmp_path / "workspace"
+
+
+@pytest.fixture
+def cli(tmp_path):
+    """Run the real command in a child process, checking its exit status."""
+
+    def run(*arguments, status=0, **options):
+        command = [sys.executable, "-m", "gesturedata", *map(str, arguments)]
+        result = subprocess.run(command, capture_output=True, text=True, cwd=tmp_path, **options)
+        assert "Traceback" not in result.stderr, result.stderr
+        assert result.returncode == status, result.stderr
+        return result
+
+    return run

@@ -1,0 +1,1 @@
+"""Detector designs and their training, on exported datasets."""
