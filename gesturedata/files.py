@@ -51,6 +51,20 @@ def digest_of_file(path: StrPath) -> str:
     return digest.hexdigest()
 
 
+def stamp_of(path: StrPath) -> str:
+    """Size and modification time: while they stand, the file need not be read again."""
+    status = os.stat(path)
+    return f"{status.st_size}:{status.st_mtime_ns}"
+
+
+def holds(path: StrPath, digest: str, stamp: str | None) -> bool:
+    """Whether the file exists with the content that it had when `stamp` was taken."""
+    try:
+        return stamp_of(path) == stamp or digest_of_file(path) == digest
+    except OSError:
+        return False
+
+
 def safe_stem(text: str) -> str:
     """The text as part of a file name that any system accepts and that names no other folder."""
     stem = re.sub(r"[^\w.+-]+", "_", text).lstrip(".-")

@@ -1,0 +1,63 @@
+"""The catalog's rows as Python records."""
+
+from msgspec import Struct
+
+from gesturedata.records import Box, Split, Status
+
+# Conditions for `Workspace.rows`.
+ORIGINALS = "parent IS NULL"
+COPIES = "parent IS NOT NULL"
+IN_PLAY = "NOT rejected AND NOT superseded"
+KEPT = f"{IN_PLAY} AND duplicate_of IS NULL"
+
+
+class Row(Struct, frozen=True, gc=False):
+    """One image. The fields are the columns of `images`, with classes by their current names."""
+
+    id: str
+    source: str
+    stored: str | None
+    digest: str
+    width: int
+    height: int
+    stamp: str | None = None
+    video: str | None = None
+    frame: int | None = None
+    time: float | None = None
+    phash: str | None = None
+    sharpness: float | None = None
+    thumbnail: bytes | None = None
+    gesture: str | None = None
+    person: str | None = None
+    family: str | None = None
+    boxes: tuple[Box, ...] | None = None
+    edited: bool = False
+    clash: bool = False
+    rejected: bool = False
+    superseded: bool = False
+    pinned: bool = False
+    duplicate_of: str | None = None
+    parent: str | None = None
+    group: str | None = None
+    split: Split | None = None
+
+    @property
+    def status(self) -> Status:
+        if self.rejected or self.superseded:
+            return "rejected"
+        return "duplicate" if self.duplicate_of else "kept"
+
+    @property
+    def trainable(self) -> bool:
+        return self.boxes is not None and self.status == "kept"
+
+
+class VideoRow(Struct, frozen=True):
+    """One video, known by its content. The fields are the columns of `videos`."""
+
+    digest: str
+    path: str
+    stamp: str
+    passes: tuple[str, ...] = ()
+    shortfall: str | None = None
+    rejected: bool = False
