@@ -82,4 +82,4 @@ def expose(picture: Pixels, gain: float, noise: float, random: np.random.Generat
 def _grain(length: int, sigma: float) -> NDArray[np.int16]:
     """More noise than one frame needs, so that each frame can take another stretch of it."""
     normal = np.random.default_rng(3).standard_normal(length + _NOISE_STARTS, np.float32)
-    return np.rint(normal * sigma).astype(np.int16)
+    return np.array(np.rint(normal * sigma), np.int16)

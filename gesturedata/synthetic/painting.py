@@ -4,6 +4,7 @@ from itertools import pairwise
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from gesturedata.media.images import Pixels
 from gesturedata.synthetic.anatomy import Hand, Limb, Person
@@ -93,12 +94,12 @@ def _coat(picture: Pixels, limb: Limb, share: float, colour: Floats) -> None:
 
 def _across(direction: Floats) -> Floats:
     x, y = direction
-    return np.array([-y, x]) / max(float(np.hypot(x, y)), 1e-9)
+    return np.array([-y, x] / np.maximum(np.hypot(x, y), 1e-9))
 
 
-def _fixed(points: Floats) -> np.typing.NDArray[np.int32]:
+def _fixed(points: Floats) -> NDArray[np.int32]:
     """OpenCV's fixed-point coordinates, which count from the first pixel's centre."""
-    return np.rint((points - 0.5) * 2**_SUBPIXEL_BITS).astype(np.int32)
+    return np.array(np.rint((points - 0.5) * 2**_SUBPIXEL_BITS), np.int32)
 
 
 def _fill(picture: Pixels, corners: Floats, colour: Floats) -> None:
