@@ -125,7 +125,8 @@ def _chain(start: Floats, bones: Floats) -> Floats:
 
 def _finger(person: Person, number: int, knuckle: Floats, curl: float, spread: float) -> Limb:
     """A finger bends towards the camera, so its bones shorten and then point back down."""
-    seen = np.cos(np.cumsum(_CLOSED_BENDS * curl)) * _BONE_SHARES * person.finger_lengths[number]
+    bends = np.cumsum(_CLOSED_BENDS) * curl**1.6  # The power evens out the fingertip's speed.
+    seen = np.cos(bends) * _BONE_SHARES * person.finger_lengths[number]
     fan = _FINGER_FAN[number] * (spread * (1 - curl) + 0.35 * curl)
     joints = _chain(knuckle, seen[:, None] * _heading(fan))
     nearer = 1 + 0.14 * curl * np.array([0, 0.4, 1, 1])
