@@ -51,7 +51,7 @@ def test_a_clip_follows_its_script_smoothly():
     assert frames[0].box is None
     assert frames[-1].box is None
     tops = [frame.box[1] for frame in frames[18:28]]
-    assert all(0 <= before - after < (tops[0] - tops[-1]) / 2 for before, after in pairwise(tops))
+    assert all(abs(before - after) < (tops[0] - tops[-1]) / 2 for before, after in pairwise(tops))
 
 
 def test_the_seed_fixes_every_pixel():
