@@ -1,0 +1,219 @@
+"""`train` and `models`: from a workspace or a dataset to a run."""
+
+import shutil
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from gesturedata.errors import GestureDataError, Problem, UsageError
+from gesturedata.files import StrPath
+from gesturedata.formats.manifest import read_manifest
+from gesturedata.parallel import worker_count
+from gesturedata.progress import say
+from gesturedata.workspace.opening import workspace_root
+from gesturetrain.dataset import read_dataset
+from gesturetrain.designs import DESIGNS, design_named
+from gesturetrain.folders import claimed_folder, latest_unfinished, locked
+from gesturetrain.runs import WEIGHTS_NAME, Run, Validation, find_dataset, is_run, read_run
+from gesturetrain.settings import RECIPES, Request, checked_changes, seconds_of
+
+DEFAULT_MODEL = "acbot"
+
+
+class TrainReport(Struct, frozen=True, kw_only=True):
+    folder: Path
+    weights: Path
+    model: str
+    dataset_version: str
+    epochs: int
+    seconds: float
+    validation: Validation
+    """Of the best epoch, whose weights are kept."""
+    notes: tuple[str, ...]
+    """What the score measures, and what it does not."""
+    problems: tuple[Problem, ...]
+    """Files that were left out of the dataset."""
+
+
+class ModelInfo(Struct, frozen=True):
+    name: str
+    parameters: int
+    gflops: float
+    baseline: str
+    summary: str
+
+
+def models(*, classes: int = 14, imgsz: int = 640) -> list[ModelInfo]:
+    """Every model that `train` knows, with its size for this many classes."""
+    if not 1 <= classes <= 10_000:
+        raise UsageError(f"the number of classes must be from 1 to 10,000, not {classes}")
+    checked_changes({"imgsz": imgsz})
+    from gesturetrain.sizes import size_of
+
+    return [
+        ModelInfo(name, *size_of(name, classes, imgsz), design.baseline, design.summary)
+        for name, design in DESIGNS.items()
+    ]
+
+
+def train(
+    model: str | None = None,
+    *,
+    workspace: StrPath | None = None,
+    data: StrPath | None = None,
+    out: StrPath | None = None,
+    epochs: int | None = None,
+    imgsz: int | None = None,
+    batch: int | None = None,
+    time: str | float | None = None,
+    resume: bool | StrPath = False,
+    weights: StrPath | None = None,
+    withhold: Iterable[str] = (),
+    recipe: str | None = None,
+    settings: Mapping[str, object] | None = None,
+    device: str | int | None = None,
+    workers: int | None = None,
+    seed: int | None = None,
+) -> TrainReport:
+    """Train a detector, `acbot` unless named, on the workspace or on the dataset `data`.
+
+    `time` is minutes, or text such as `90s` or `2h`. `weights` is a file, a run or `"none"`; left
+    out, the baseline's COCO weights are downloaded. `resume` is a run, or True for `out` or the
+    latest unfinished run. The same call again also continues a run that was stopped, and returns
+    at once if `out` holds it finished.
+    """
+    seconds = None if time is None else seconds_of(time)
+    limits = _given(epochs=epochs, imgsz=imgsz, batch=batch, seconds=seconds)
+    asked = _given(
+        model=model,
+        recipe=recipe,
+        changes=checked_changes({**(settings or {}), **limits}) or None,
+        weights=_checked_weights(weights),
+        withhold=tuple(sorted({withhold} if isinstance(withhold, str) else set(withhold))) or None,
+        seed=seed,
+    )
+    request = _request(asked)
+    worker_count(workers)
+    runs = workspace_root(workspace) / "runs"
+    if resume:
+        named = out if resume is True else resume
+        folder = Path(named).resolve() if named else latest_unfinished(runs, model)
+        request = _stored_request(folder, asked)
+        with locked(folder):
+            return _report(folder, _finish(folder, request, None, device, workers), ())
+    if device is not None:
+        from gesturetrain.hardware import choose_device
+
+        choose_device(device)
+    out = Path(out).resolve() if out else None
+    with _exported(workspace, data, out.parent if out else runs) as (source, is_ours, problems):
+        version = read_dataset(source, request.withhold).version
+        with claimed_folder(out, runs, request, version) as folder:
+            if is_ours and not is_run(folder):
+                shutil.rmtree(folder / "dataset", ignore_errors=True)
+                source = source.rename(folder / "dataset")
+            elif is_ours:
+                source = find_dataset(folder)
+            return _report(folder, _finish(folder, request, source, device, workers), problems)
+
+
+def _given(**values: Any) -> dict[str, Any]:
+    return {name: value for name, value in values.items() if value is not None}
+
+
+def _checked_weights(weights: StrPath | None) -> str | None:
+    if weights is None or str(weights).lower() == "none":
+        return None if weights is None else "none"
+    path = Path(weights).expanduser().resolve()
+    if not path.is_file() and not (path / WEIGHTS_NAME).is_file():
+        raise UsageError(f"the weights must be a file, a run or `none`, and {weights} is neither")
+    return str(path)
+
+
+def _request(asked: dict[str, Any]) -> Request:
+    try:
+        request = msgspec.convert({"model": DEFAULT_MODEL, **asked}, Request)
+    except msgspec.ValidationError as error:
+        raise UsageError(str(error).replace("$.", "")) from error
+    design_named(request.model)
+    if request.recipe not in RECIPES:
+        raise UsageError(f"there is no recipe {request.recipe!r}; choose from {', '.join(RECIPES)}")
+    return request
+
+
+def _stored_request(folder: Path, asked: dict[str, Any]) -> Request:
+    """The run's own request, as long as nothing that was asked for now contradicts it."""
+    run = read_run(folder)
+    stored = msgspec.json.decode(msgspec.json.encode(run.settings))
+    stored |= msgspec.structs.asdict(run.request)
+    for name, value in {**asked, **asked.get("changes", {})}.items():
+        if name != "changes" and value != stored[name]:
+            raise UsageError(
+                f"{folder} has {name} {stored[name]}, and a resumed run keeps its settings. "
+                f"To go on with others, start a new run with `--weights {folder}`"
+            )
+    return run.request
+
+
+@contextmanager
+def _exported(
+    workspace: StrPath | None, data: StrPath | None, near: Path
+) -> Iterator[tuple[Path, bool, tuple[Problem, ...]]]:
+    """An exported dataset, whether it was converted just now, and the files left out of it."""
+    if data is None:
+        from gesturedata.workflows.prepare import prepare_dataset
+
+        prepared = prepare_dataset(workspace)
+        yield prepared.folder, False, tuple(prepared.problems)
+        return
+    path = Path(data).expanduser().resolve()
+    if not path.exists():
+        raise GestureDataError(f"{data}: there is no such file or folder")
+    folder = path if path.is_dir() else path.parent
+    manifest = read_manifest(folder)
+    if manifest and manifest.layout == "yolo" and path in (folder, folder / "data.yaml"):
+        yield folder, False, ()
+        return
+    from gesturedata import convert
+
+    near.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=near, prefix=".converting-") as scratch:
+        converted = Path(scratch, "dataset")
+        yield converted, True, tuple(convert(path, converted, link=True).problems)
+
+
+def _finish(
+    folder: Path,
+    request: Request,
+    source: Path | None,
+    device: str | int | None,
+    workers: int | None,
+) -> Run:
+    if is_run(folder) and (run := read_run(folder)).finished:
+        say(f"{folder} has already finished training.")
+        return run
+    dataset = read_dataset(source or find_dataset(folder), request.withhold)
+    from gesturetrain.fitting import fit
+    from gesturetrain.hardware import choose_device
+
+    return fit(folder, request, dataset, choose_device(device), workers)
+
+
+def _report(folder: Path, run: Run, problems: tuple[Problem, ...]) -> TrainReport:
+    assert run.validation is not None
+    return TrainReport(
+        folder=folder,
+        weights=folder / WEIGHTS_NAME,
+        model=run.model,
+        dataset_version=run.dataset.version,
+        epochs=run.epochs_done,
+        seconds=run.seconds,
+        validation=run.validation,
+        notes=run.dataset.notes,
+        problems=problems,
+    )

@@ -1,0 +1,1 @@
+"""The designs' building blocks, one to a file."""

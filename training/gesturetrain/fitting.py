@@ -1,0 +1,91 @@
+"""Starting a run, or taking it up again, and training it to its end."""
+
+import subprocess
+import tempfile
+from importlib.metadata import version
+from pathlib import Path
+from platform import python_version
+
+import cv2
+import torch
+import ultralytics
+from msgspec.structs import replace
+
+from gesturedata.errors import GestureDataError, UsageError
+from gesturedata.progress import say
+from gesturetrain.dataset import Dataset
+from gesturetrain.hardware import thread_count
+from gesturetrain.isolation import silenced
+from gesturetrain.loop import Loop
+from gesturetrain.model import Detector
+from gesturetrain.runs import CHECKPOINT_NAME, DatasetLink, Run, read_run, way_to, write_run
+from gesturetrain.settings import Request, Settings, settings_for
+from gesturetrain.starting import starting_model
+
+
+def fit(folder: Path, request: Request, dataset: Dataset, device: str, workers: int | None) -> Run:
+    """Train from the folder's checkpoint, or from the start if it has none."""
+    if (folder / CHECKPOINT_NAME).exists():
+        run = replace(read_run(folder), device=device)
+        model = Detector(run.model, run.classes)
+    else:
+        settings = settings_for(request, len(dataset.train), on_cpu=device == "cpu")
+        model, run = _begin(folder, request, settings, dataset, device)
+    if run.settings.batch < len(device.split(",")):
+        raise UsageError(f"a batch of {run.settings.batch} cannot be shared by GPUs {device}")
+    write_run(folder, run)
+    threads = thread_count(workers)
+    _announce(run, folder, threads)
+    with tempfile.TemporaryDirectory() as scratch, silenced():
+        arguments = Loop.arguments(folder, Path(scratch, "ultralytics"), device, threads)
+        loop = Loop(overrides=arguments, dataset=dataset)
+        loop.model = model
+        try:
+            loop.train()  # type: ignore[no-untyped-call]
+        except subprocess.CalledProcessError as error:
+            raise GestureDataError(f"training on GPUs {device} failed, as shown above") from error
+        except torch.OutOfMemoryError as error:
+            raise GestureDataError("out of GPU memory; lower --batch or --imgsz") from error
+    return read_run(folder)
+
+
+def _begin(
+    folder: Path, request: Request, settings: Settings, dataset: Dataset, device: str
+) -> tuple[Detector, Run]:
+    model, start = starting_model(request, dataset, settings.imgsz)
+    link = DatasetLink(
+        version=dataset.version,
+        relative=way_to(dataset.folder, folder),
+        absolute=str(dataset.folder.resolve()),
+        train_images=len(dataset.train),
+        val_images=len(dataset.val),
+        notes=dataset.notes,
+    )
+    libraries = {name: version(name) for name in ("gesturedata", "torch", "numpy")}
+    libraries.update(
+        ultralytics=ultralytics.__version__, opencv=cv2.__version__, python=python_version()
+    )
+    return model, Run(
+        request=request,
+        settings=settings,
+        classes=dataset.classes.names,
+        withheld=dataset.withheld,
+        dataset=link,
+        start=start,
+        device=device,
+        libraries=libraries,
+    )
+
+
+def _announce(run: Run, folder: Path, threads: int) -> None:
+    settings = run.settings
+    place = {"cpu": f"the CPU ({threads} cores)", "mps": "the Apple GPU"}
+    if threads == 1:
+        place["cpu"] = "the CPU (1 core)"
+    limits = [f"{settings.epochs} epochs"] if settings.epochs else []
+    limits += [f"{settings.seconds / 60:.3g} min"] if settings.seconds else []
+    say(
+        f"Training {run.model}{'' if run.start.weights else ' from scratch'} on "
+        f"{run.dataset.train_images:,} images at {settings.imgsz} px, for {' or '.join(limits)}, "
+        f"on {place.get(run.device, f'GPU {run.device}')}, into {folder}"
+    )

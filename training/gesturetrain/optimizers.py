@@ -1,0 +1,72 @@
+"""The optimisers, with fused kernels, in the parameter groups that ultralytics' warm-up knows."""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from gesturetrain.hardware import autocast_type
+from gesturetrain.settings import Settings
+
+
+def optimizer_for(model: nn.Module, settings: Settings) -> torch.optim.Optimizer:
+    hidden = {
+        module.weight
+        for name, module in model.named_modules()
+        if isinstance(module, nn.Conv2d) and name.endswith(".conv") and module.groups == 1
+    }
+    groups: dict[str, list[Tensor]] = {"matrix": [], "weight": [], "bn": [], "bias": []}
+    for name, parameter in model.named_parameters():
+        kind = "bias" if name.endswith("bias") else "bn" if parameter.ndim == 1 else "weight"
+        if parameter.requires_grad:
+            groups["matrix" if parameter in hidden else kind].append(parameter)
+    decay = {"matrix": settings.weight_decay, "weight": settings.weight_decay}
+    params = [
+        {"params": members, "param_group": kind, "weight_decay": decay.get(kind, 0.0)}
+        for kind, members in groups.items()
+    ]
+    if settings.optimizer == "sgd":
+        return torch.optim.SGD(params, settings.lr, settings.momentum, nesterov=True, fused=True)
+    adam = Muon if settings.optimizer == "muon" else torch.optim.AdamW
+    return adam(params, settings.lr, betas=(settings.momentum, 0.99), fused=True)
+
+
+class Muon(torch.optim.AdamW):
+    """Muon (Jordan et al., 2024) for hidden convolutions, and AdamW for the rest.
+
+    Each kernel's momentum is made orthogonal, then sized like an AdamW step (Liu et al., 2025),
+    so that one learning rate serves both. PyTorch's Muon takes no convolutions.
+    """
+
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        self._step_supports_amp_scaling = False  # let the scaler skip a step that overflowed
+
+    @torch.no_grad()
+    def step(self, closure: None = None) -> None:  # type: ignore[override]
+        group = next(group for group in self.param_groups if group["param_group"] == "matrix")
+        momentum, rate = group["betas"][0], group["lr"]
+        dtype = autocast_type("auto", group["params"][0].device) or torch.float32
+        for kernel in group["params"]:
+            state = self.state[kernel]
+            if not state:
+                state.update(step=torch.zeros(()), velocity=torch.zeros_like(kernel))
+            state["velocity"].lerp_(kernel.grad, 1 - momentum)
+            ahead = kernel.grad.lerp_(state["velocity"], momentum).permute(0, 2, 3, 1)
+            matrix = ahead.flatten(1)
+            update = orthogonalised(matrix, dtype).reshape(ahead.shape).permute(0, 3, 1, 2)
+            kernel.mul_(1 - rate * group["weight_decay"])
+            kernel.add_(update, alpha=-rate * 0.2 * max(matrix.shape) ** 0.5)
+            kernel.grad = None  # so that AdamW passes over it
+        super().step()  # type: ignore[no-untyped-call]
+
+
+def orthogonalised(matrix: Tensor, dtype: torch.dtype) -> Tensor:
+    """The matrix with its singular values brought near 1, by Newton-Schulz iteration."""
+    if len(matrix) > matrix.shape[1]:
+        return orthogonalised(matrix.T, dtype).T
+    x = (matrix / (torch.linalg.norm(matrix) + 1e-12)).to(dtype)
+    for _ in range(5):
+        gram = x @ x.T
+        x = torch.addmm(x, torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315), x, beta=3.4445)
+    return x
