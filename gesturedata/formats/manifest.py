@@ -1,15 +1,20 @@
 """`manifest.json`: what an exported dataset knows beyond its labels."""
 
 from pathlib import Path
+from typing import Literal
 
 import msgspec
 from msgspec import Struct
 
 from gesturedata.errors import GestureDataError
-from gesturedata.records import ClassList, Origin, Split
+from gesturedata.files import digest_of
+from gesturedata.records import Box, ClassList, Origin, Split
 
 MANIFEST_NAME = "manifest.json"
 MANIFEST_FORMAT = 1
+DIGEST_LENGTH = 16
+
+Pictures = Literal["copied", "linked", "none"]
 
 
 class ManifestImage(Struct, frozen=True, omit_defaults=True, gc=False):
@@ -24,6 +29,13 @@ class ManifestImage(Struct, frozen=True, omit_defaults=True, gc=False):
     """One for each box, in the order of the image's labels."""
     scores: tuple[float | None, ...] = ()
     """Likewise; left out when no box has a score."""
+    boxes: tuple[Box, ...] = ()
+    """The boxes before rounding, where it matters whether a person has moved them since."""
+    size: int | None = None
+    digest: str | None = None
+    """The size and `short_digest` of the image file. A link has no digest."""
+    label_digest: str | None = None
+    """The `short_digest` of the image's own label file, if it has one."""
 
 
 class Manifest(Struct, frozen=True, kw_only=True, tag_field="made_by", tag="gesturedata"):
@@ -35,6 +47,13 @@ class Manifest(Struct, frozen=True, kw_only=True, tag_field="made_by", tag="gest
     notes: tuple[str, ...] = ()
     """What a score on this dataset measures, and what it does not."""
     images: list[ManifestImage]
+    pictures: Pictures = "copied"
+    files: dict[str, str] = {}
+    """The `short_digest` of every other file that the export wrote."""
+
+
+def short_digest(content: bytes) -> str:
+    return digest_of(content)[:DIGEST_LENGTH]
 
 
 class _Stamp(Struct):
@@ -48,7 +67,7 @@ def read_manifest(folder: Path) -> Manifest | None:
     try:
         content = path.read_bytes()
         stamp = msgspec.json.decode(content, type=_Stamp)
-    except (FileNotFoundError, NotADirectoryError, msgspec.DecodeError):
+    except (FileNotFoundError, NotADirectoryError, msgspec.DecodeError, RecursionError):
         return None
     if stamp.made_by != "gesturedata":
         return None

@@ -1,0 +1,281 @@
+"""Writing samples as a dataset: whole or not at all, and the same bytes for the same content."""
+
+import os
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import closing
+from functools import partial
+from pathlib import Path
+
+import msgspec
+import xxhash
+from msgspec import Struct
+from msgspec.structs import replace
+
+from gesturedata.errors import BadInput, GestureDataError, Problem, UsageError
+from gesturedata.files import StrPath, digest_of_file
+from gesturedata.formats import destination as target
+from gesturedata.formats.annotation import checked_class_name
+from gesturedata.formats.folder_names import name_key
+from gesturedata.formats.layouts import SharedFiles, image_folder, label_file, label_text
+from gesturedata.formats.manifest import (
+    DIGEST_LENGTH,
+    MANIFEST_NAME,
+    Manifest,
+    ManifestImage,
+    Pictures,
+    short_digest,
+)
+from gesturedata.formats.options import Layout, check_choice
+from gesturedata.formats.pairing import folder_of, stem_of
+from gesturedata.formats.pictures import (
+    Picture,
+    identity_of,
+    load_picture,
+    place_picture,
+    write_new,
+)
+from gesturedata.formats.spool import Spool
+from gesturedata.parallel import parallel_map
+from gesturedata.progress import track
+from gesturedata.records import SPLITS, ClassList, Sample, Split
+
+_UNSAFE = re.compile(r'[\x00-\x1f\x7f-\x9f<>:"/\\|?*\u2028\u2029\ud800-\udfff\ufeff\ufffe\uffff]+')
+# Names that Windows reserves, and those that a reader would take for a class list or manifest.
+_RESERVED = {"con", "prn", "aux", "nul", "classes", "labels", "labelmap", "manifest"}
+_MAX_STEM_BYTES = 200
+
+Named = tuple[str, Sample]
+"""A sample and the stem of its files."""
+
+
+class Written(Struct, frozen=True, kw_only=True):
+    path: str
+    version: str
+    images: int
+    splits: dict[Split, int]
+    """The images in each split that has any."""
+    boxes: int
+    unlabelled: int
+    """Images that were left out because nobody has labelled them."""
+    unchanged: bool
+    """The folder already held this dataset, and was not written to."""
+    problems: tuple[Problem, ...]
+
+
+def write_dataset(
+    samples: Iterable[Sample],
+    classes: ClassList,
+    destination: StrPath,
+    *,
+    layout: Layout = "yolo",
+    link: bool = False,
+    notes: Iterable[str] = (),
+    workers: int | None = None,
+    labels_only: bool = False,
+) -> Written:
+    """Write a dataset with its manifest, replacing an earlier export that nobody has worked in.
+
+    Images with no split go to `train`. An image that cannot be read is left out as a problem.
+    """
+    check_choice("the layout", layout, Layout)
+    if labels_only and (link or layout != "yolo"):
+        raise UsageError("--labels-only writes YOLO labels, and no images to link")
+    for name in classes.names:
+        checked_class_name(name)
+    folder = target.resolve_destination(destination)
+    pictures: Pictures = "none" if labels_only else "linked" if link else "copied"
+    head = Manifest(
+        version="", layout=layout, classes=classes, notes=tuple(notes), images=[], pictures=pictures
+    )
+    with target.workshop_beside(folder) as workshop:
+        earlier = target.earlier_export(folder)
+        export = _Export(samples, head, layout, folder, workers)
+        unchanged = earlier is not None and export.is_in(earlier)
+        if earlier and unchanged:
+            version = earlier.version
+        else:
+            state = target.state_of(folder)
+            if earlier:
+                target.check_untouched(folder, earlier, thorough=True)
+            elif state:
+                raise GestureDataError(f"{folder} was written to meanwhile, and was left as it is")
+            del earlier
+            version = export.build(workshop / "new")
+            if target.state_of(folder) != state:
+                raise GestureDataError(f"{folder} was written to meanwhile, and was left as it is")
+            target.swap_in(workshop / "new", folder)
+    return Written(
+        path=str(folder),
+        version=version,
+        images=export.splits.total(),
+        splits={split: export.splits[split] for split in SPLITS if export.splits[split]},
+        boxes=export.boxes,
+        unlabelled=export.unlabelled,
+        unchanged=unchanged,
+        problems=tuple(export.problems),
+    )
+
+
+class _Export:
+    def __init__(
+        self,
+        samples: Iterable[Sample],
+        head: Manifest,
+        layout: Layout,
+        folder: Path,
+        workers: int | None,
+    ) -> None:
+        self._head, self._layout, self._folder, self._workers = head, layout, folder, workers
+        self._ids = {name: class_id for class_id, name in enumerate(head.classes.names)}
+        self.splits: Counter[Split | None] = Counter()
+        self.boxes = self.unlabelled = 0
+        self.problems: list[Problem] = []
+        self._samples = Spool(self._admitted(samples))
+        if not self._samples:
+            raise GestureDataError(
+                f"there is no {'labelled ' * bool(self.unlabelled)}image to write"
+            )
+
+    def is_in(self, earlier: Manifest) -> bool:
+        """Whether the earlier export is this one, and still whole."""
+        settings = replace(earlier, version="", images=[], files={})
+        if settings != self._head or len(earlier.images) != len(self._samples):
+            return False
+        version = _Version(self._head.classes)
+        try:
+            for stem, sample in _named(self._samples):
+                identity = "" if self._head.pictures == "none" else identity_of(sample)
+                version.add(stem, sample, identity)
+        except OSError:
+            return False
+        return version.text() == earlier.version and target.check_untouched(
+            self._folder, earlier, thorough=False
+        )
+
+    def build(self, root: Path) -> str:
+        """Write everything under `root`, and return the version."""
+        root.mkdir()
+        version = _Version(self._head.classes)
+        write = partial(_write_image, f"{root}/", self._layout, self._head.pictures, self._ids)
+        workers = 1 if self._head.pictures == "none" else self._workers
+        results = parallel_map(write, _named(self._samples), workers=workers, chunk=32)
+        with (
+            SharedFiles(root, self._layout, self._ids, set(self.splits)) as shared,
+            (root / MANIFEST_NAME).open("wb") as manifest,
+            closing(results),  # type: ignore[type-var]
+        ):
+            manifest.write(b'{"images":[')
+            separator = b"\n"
+            for (stem, sample), entry, identity in track(results, "Writing", len(self._samples)):
+                if isinstance(entry, Problem):
+                    self.problems.append(entry)
+                    self._count(sample, -1)
+                    continue
+                version.add(stem, sample, identity)
+                shared.add(sample, stem, entry.file)
+                manifest.write(separator + msgspec.json.encode(entry))
+                separator = b",\n"
+            if not self.splits.total():
+                raise GestureDataError(f"no image could be read; the first: {self.problems[0]}")
+            files = {name: digest_of_file(root / name)[:DIGEST_LENGTH] for name in shared.finish()}
+            rest = msgspec.to_builtins(replace(self._head, version=version.text(), files=files))
+            del rest["images"]
+            manifest.write(b"\n],\n" + msgspec.json.encode(rest)[1:] + b"\n")
+        return version.text()
+
+    def _admitted(self, samples: Iterable[Sample]) -> Iterator[Sample]:
+        for_drawing = self._layout == "labelimg"
+        checked: set[str] = set()
+        for sample in samples:
+            if (home := folder_of(sample.path)) not in checked:
+                checked.add(home)
+                if Path(os.path.realpath(home)).is_relative_to(self._folder):
+                    raise UsageError(f"{self._folder} holds the source of {sample.path}")
+            if sample.boxes is None and not for_drawing:
+                self.unlabelled += 1
+                continue
+            for box in sample.boxes or ():
+                if box.label not in self._ids:
+                    raise UsageError(f"{sample.path} shows {box.label!r}, which is not a class")
+            if sample.split is None and not for_drawing:
+                sample = replace(sample, split="train")
+            self._count(sample, 1)
+            yield sample
+
+    def _count(self, sample: Sample, step: int) -> None:
+        self.splits[sample.split] += step
+        self.boxes += step * len(sample.boxes or ())
+
+
+class _Version:
+    def __init__(self, classes: ClassList) -> None:
+        self._digest = xxhash.xxh3_64(msgspec.json.encode(classes, order="sorted"))
+
+    def add(self, stem: str, sample: Sample, identity: str) -> None:
+        facts = (sample.boxes, sample.split, sample.person, sample.group, sample.parent)
+        self._digest.update(msgspec.json.encode((stem, identity, facts)))
+
+    def text(self) -> str:
+        return self._digest.hexdigest()
+
+
+def _named(samples: Iterable[Sample]) -> Iterator[Named]:
+    """Give each sample a stem that any disk accepts and tells from all the others."""
+    uses = dict.fromkeys(_RESERVED, 1)
+    for sample in samples:
+        stem = _UNSAFE.sub("_", sample.name or stem_of(sample.path)).lstrip(". ").rstrip()
+        if len(stem) > _MAX_STEM_BYTES or not stem.isascii():
+            encoded = unicodedata.normalize("NFC", stem).encode()
+            stem = encoded[:_MAX_STEM_BYTES].decode(errors="ignore").rstrip()
+        stem = wanted = stem or "image"
+        key = first_key = name_key(stem)
+        while key in uses:
+            uses[first_key] += 1
+            stem = f"{wanted}_{uses[first_key]}"
+            key = name_key(stem)
+        uses[key] = 1
+        yield stem, sample
+
+
+def _write_image(
+    root: str, layout: Layout, pictures: Pictures, ids: Mapping[str, int], named: Named
+) -> tuple[Named, ManifestImage | Problem, str]:
+    """A fault in the source is a problem; a fault in writing, such as a full disk, ends it all."""
+    stem, sample = named
+    if pictures == "none":
+        picture = Picture("." + sample.path.rpartition(".")[2], "")
+    else:
+        try:
+            picture = load_picture(sample, link=pictures == "linked")
+        except (BadInput, OSError) as error:
+            return named, Problem.of(sample.path, error), ""
+    file = image_folder(layout, sample.split) + stem + picture.suffix
+    if pictures != "none":
+        place_picture(picture, sample.path, root + file)
+    label_digest = None
+    if (text := label_text(layout, sample, stem + picture.suffix, ids)) is not None:
+        content = text.encode()
+        write_new(root + label_file(layout, sample.split, stem), content)
+        label_digest = short_digest(content)
+    boxes = sample.boxes or ()
+    origins = tuple([box.origin for box in boxes])
+    scores = tuple([box.score for box in boxes])
+    plain = origins.count("imported") == scores.count(None) == len(boxes)
+    entry = ManifestImage(
+        file,
+        sample.id,
+        sample.split,
+        sample.group,
+        sample.person,
+        sample.parent,
+        origins,
+        scores if scores.count(None) < len(boxes) else (),
+        () if plain and layout != "labelimg" else boxes,
+        picture.size,
+        picture.digest,
+        label_digest,
+    )
+    return named, entry, picture.identity
