@@ -6,3 +6,7 @@ from .records import ClassList as ClassList
 from .records import Sample as Sample
 from .workflows.training import models as models
 from .workflows.training import train as train
+from .formats.options import ReadOptions as ReadOptions
+from .formats.reading import read_annotations as read_annotations
+from .formats.writing import write_dataset as write_dataset
+from .stages.convert import convert as convert
