@@ -9,17 +9,19 @@ from typing import Any
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from gesturedata.errors import GestureDataError, Problem, UsageError
 from gesturedata.files import StrPath
+from gesturedata.formats.destination import check_untouched
 from gesturedata.formats.manifest import read_manifest
 from gesturedata.parallel import worker_count
 from gesturedata.progress import say
 from gesturedata.workspace.opening import workspace_root
-from gesturetrain.dataset import read_dataset
+from gesturetrain.dataset import Dataset, read_dataset
 from gesturetrain.designs import DESIGNS, design_named
-from gesturetrain.folders import claimed_folder, latest_unfinished, locked
-from gesturetrain.runs import WEIGHTS_NAME, Run, Validation, find_dataset, is_run, read_run
+from gesturetrain.folders import CONVERTED_NAME, claimed_folder, latest_unfinished, locked
+from gesturetrain.runs import WEIGHTS_NAME, Validation, find_dataset, is_run, read_run
 from gesturetrain.settings import RECIPES, Request, checked_changes, seconds_of
 
 DEFAULT_MODEL = "acbot"
@@ -100,26 +102,23 @@ def train(
     request = _request(asked)
     worker_count(workers)
     runs = workspace_root(workspace) / "runs"
+    out = Path(out).expanduser().resolve() if out else None
     if resume:
-        named = out if resume is True else resume
-        folder = Path(named).resolve() if named else latest_unfinished(runs, model)
+        named = out if resume is True else Path(resume).expanduser().resolve()
+        folder = named or latest_unfinished(runs, model)
         request = _stored_request(folder, asked)
         with locked(folder):
-            return _report(folder, _finish(folder, request, None, device, workers), ())
-    if device is not None:
-        from gesturetrain.hardware import choose_device
-
-        choose_device(device)
-    out = Path(out).resolve() if out else None
-    with _exported(workspace, data, out.parent if out else runs) as (source, is_ours, problems):
-        version = read_dataset(source, request.withhold).version
-        with claimed_folder(out, runs, request, version) as folder:
-            if is_ours and not is_run(folder):
-                shutil.rmtree(folder / "dataset", ignore_errors=True)
-                source = source.rename(folder / "dataset")
-            elif is_ours:
-                source = find_dataset(folder)
-            return _report(folder, _finish(folder, request, source, device, workers), problems)
+            return _finish(folder, request, None, device, workers)
+    with _exported(workspace, data, out.parent if out else runs) as (source, is_new, problems):
+        dataset = read_dataset(source, request.withhold)
+        with claimed_folder(out, runs, request, dataset.version) as folder:
+            if is_new:
+                shutil.rmtree(folder / CONVERTED_NAME, ignore_errors=True)
+                dataset = read_dataset(
+                    Path(shutil.move(source, folder / CONVERTED_NAME)), request.withhold
+                )
+            report = _finish(folder, request, dataset, device, workers)
+    return replace(report, problems=(*problems, *report.problems))
 
 
 def _given(**values: Any) -> dict[str, Any]:
@@ -175,36 +174,46 @@ def _exported(
     if not path.exists():
         raise GestureDataError(f"{data}: there is no such file or folder")
     folder = path if path.is_dir() else path.parent
-    manifest = read_manifest(folder)
-    if manifest and manifest.layout == "yolo" and path in (folder, folder / "data.yaml"):
+    if path in (folder, folder / "data.yaml") and _is_intact_export(folder):
         yield folder, False, ()
         return
-    from gesturedata import convert
+    from gesturedata.stages.convert import convert
 
+    # Beside the run, the links stay hard ones; but convert writes nowhere inside its source.
+    beside = None if near.is_relative_to(folder) else near
     near.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=near, prefix=".converting-") as scratch:
-        converted = Path(scratch, "dataset")
-        yield converted, True, tuple(convert(path, converted, link=True).problems)
+    with tempfile.TemporaryDirectory(dir=beside, prefix=".converting-") as scratch:
+        converted = convert(path, Path(scratch, "dataset"), link=True)
+        for phrase, number in converted.notes.items():
+            say(f"{phrase.capitalize()}: {number:,}")
+        yield Path(converted.path), True, converted.problems
+
+
+def _is_intact_export(folder: Path) -> bool:
+    """An export that was edited no longer is the version that its manifest names."""
+    manifest = read_manifest(folder)
+    if not manifest or manifest.layout != "yolo":
+        return False
+    try:
+        return check_untouched(folder, manifest, thorough=False)
+    except GestureDataError:
+        return False
 
 
 def _finish(
     folder: Path,
     request: Request,
-    source: Path | None,
+    dataset: Dataset | None,
     device: str | int | None,
     workers: int | None,
-) -> Run:
+) -> TrainReport:
     if is_run(folder) and (run := read_run(folder)).finished:
         say(f"{folder} has already finished training.")
-        return run
-    dataset = read_dataset(source or find_dataset(folder), request.withhold)
-    from gesturetrain.fitting import fit
-    from gesturetrain.hardware import choose_device
+    else:
+        dataset = dataset or read_dataset(find_dataset(folder), request.withhold)
+        from gesturetrain.fitting import fit
 
-    return fit(folder, request, dataset, choose_device(device), workers)
-
-
-def _report(folder: Path, run: Run, problems: tuple[Problem, ...]) -> TrainReport:
+        run = fit(folder, request, dataset, device, workers)
     assert run.validation is not None
     return TrainReport(
         folder=folder,
@@ -215,5 +224,5 @@ def _report(folder: Path, run: Run, problems: tuple[Problem, ...]) -> TrainRepor
         seconds=run.seconds,
         validation=run.validation,
         notes=run.dataset.notes,
-        problems=problems,
+        problems=dataset.problems if dataset else (),
     )

@@ -1,14 +1,14 @@
 """An exported dataset, as training sees it. Imports no torch."""
 
-from collections.abc import Iterable
-from pathlib import Path, PurePosixPath
+from collections.abc import Sequence
+from pathlib import Path
 
 from msgspec import Struct
 
-from gesturedata.errors import GestureDataError, UsageError
-from gesturedata.formats.manifest import Manifest, read_manifest
-from gesturedata.media.header import read_header
-from gesturedata.records import Box, ClassList, Sample, class_key
+from gesturedata.errors import GestureDataError, Problem, UsageError
+from gesturedata.formats.manifest import read_manifest
+from gesturedata.formats.reading import read_annotations
+from gesturedata.records import ClassList, Sample, class_key
 
 
 class Dataset(Struct, frozen=True, kw_only=True):
@@ -20,17 +20,19 @@ class Dataset(Struct, frozen=True, kw_only=True):
     withheld: tuple[str, ...]
     train: list[Sample]
     val: list[Sample]
+    problems: tuple[Problem, ...]
 
 
-def read_dataset(folder: Path, withhold: Iterable[str] = ()) -> Dataset:
+def read_dataset(folder: Path, withhold: Sequence[str] = ()) -> Dataset:
     """The training and validation images, less every image that shows a withheld class."""
     manifest = read_manifest(folder)
     if manifest is None or manifest.layout != "yolo":
         raise GestureDataError(f"{folder} is not a YOLO dataset exported by gesturedata")
     withheld = _spelled_as_in(manifest.classes, withhold)
+    reading = read_annotations(folder)
     samples = [
         sample
-        for sample in _samples(folder, manifest)
+        for sample in reading
         if sample.boxes is not None and not any(box.label in withheld for box in sample.boxes)
     ]
     train, val = ([s for s in samples if s.split == split] for split in ("train", "val"))
@@ -46,10 +48,11 @@ def read_dataset(folder: Path, withhold: Iterable[str] = ()) -> Dataset:
         withheld=withheld,
         train=train,
         val=val,
+        problems=tuple(reading.problems),
     )
 
 
-def _spelled_as_in(classes: ClassList, names: Iterable[str]) -> tuple[str, ...]:
+def _spelled_as_in(classes: ClassList, names: Sequence[str]) -> tuple[str, ...]:
     known = {class_key(name) for name in classes.names}
     for name in names:
         if class_key(name) not in known:
@@ -66,22 +69,3 @@ def _without(classes: ClassList, withheld: tuple[str, ...]) -> ClassList:
         if name not in withheld
     }
     return ClassList(tuple(name for name in classes.names if name not in withheld), mirrors)
-
-
-def _samples(folder: Path, manifest: Manifest) -> Iterable[Sample]:
-    for image in manifest.images:
-        label = folder / "labels" / Path(*PurePosixPath(image.file).with_suffix(".txt").parts[1:])
-        boxes = []
-        for line in label.read_text().splitlines():
-            index, x, y, w, h = map(float, line.split())
-            xyxy = (max(x - w / 2, 0), max(y - h / 2, 0), min(x + w / 2, 1), min(y + h / 2, 1))
-            boxes.append(Box(manifest.classes.names[int(index)], xyxy))
-        path = str(folder / image.file)
-        header = read_header(path)
-        yield Sample(
-            path=path,
-            width=header.width,
-            height=header.height,
-            boxes=tuple(boxes),
-            split=image.split,
-        )

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from gesturedata.errors import GestureDataError, UsageError
 from gesturedata.progress import say
 from gesturetrain.dataset import Dataset
-from gesturetrain.hardware import thread_count
+from gesturetrain.hardware import choose_device, thread_count
 from gesturetrain.isolation import silenced
 from gesturetrain.loop import Loop
 from gesturetrain.model import Detector
@@ -23,8 +23,15 @@ from gesturetrain.settings import Request, Settings, settings_for
 from gesturetrain.starting import starting_model
 
 
-def fit(folder: Path, request: Request, dataset: Dataset, device: str, workers: int | None) -> Run:
+def fit(
+    folder: Path,
+    request: Request,
+    dataset: Dataset,
+    asked_device: str | int | None,
+    workers: int | None,
+) -> Run:
     """Train from the folder's checkpoint, or from the start if it has none."""
+    device = choose_device(asked_device)
     if (folder / CHECKPOINT_NAME).exists():
         run = replace(read_run(folder), device=device)
         model = Detector(run.model, run.classes)

@@ -11,6 +11,8 @@ from gesturedata.errors import GestureDataError, UsageError
 from gesturetrain.runs import RECORD_NAME, Run, is_run, read_run
 from gesturetrain.settings import Request
 
+CONVERTED_NAME = ".dataset"
+"""A run's copy of somebody else's dataset: hidden, or a run inside its source would join it."""
 _LOCK_NAME = ".training.lock"
 
 
@@ -61,7 +63,7 @@ def _is_free(folder: Path) -> bool:
     if not folder.is_dir():
         return False
     names = {path.name for path in folder.iterdir()}
-    return not names or (_LOCK_NAME in names and all(n[0] == "." or n == "dataset" for n in names))
+    return not names or (_LOCK_NAME in names and all(name[0] == "." for name in names))
 
 
 def _stopped_or_new(runs: Path, request: Request, version: str) -> Path:

@@ -1,5 +1,7 @@
 """The optimisers, with fused kernels, in the parameter groups that ultralytics' warm-up knows."""
 
+import math
+import os
 from typing import Any
 
 import torch
@@ -7,6 +9,8 @@ from torch import Tensor, nn
 
 from gesturetrain.hardware import autocast_type
 from gesturetrain.settings import Settings
+
+BLOCK_ROWS = int(os.environ.get("BR", 64))
 
 
 def optimizer_for(model: nn.Module, settings: Settings) -> torch.optim.Optimizer:
@@ -53,20 +57,25 @@ class Muon(torch.optim.AdamW):
                 state.update(step=torch.zeros(()), velocity=torch.zeros_like(kernel))
             state["velocity"].lerp_(kernel.grad, 1 - momentum)
             ahead = kernel.grad.lerp_(state["velocity"], momentum).permute(0, 2, 3, 1)
-            matrix = ahead.flatten(1)
-            update = orthogonalised(matrix, dtype).reshape(ahead.shape).permute(0, 3, 1, 2)
+            rows = math.gcd(len(kernel), BLOCK_ROWS)
+            blocks = ahead.to(dtype).reshape(len(kernel) // rows, rows, -1)
+            update = orthogonalised(blocks).reshape(ahead.shape).permute(0, 3, 1, 2)
             kernel.mul_(1 - rate * group["weight_decay"])
-            kernel.add_(update, alpha=-rate * 0.2 * max(matrix.shape) ** 0.5)
+            kernel.add_(update.float(), alpha=-rate * 0.2 * max(blocks.shape[1:]) ** 0.5)
             kernel.grad = None  # so that AdamW passes over it
         super().step()  # type: ignore[no-untyped-call]
 
 
-def orthogonalised(matrix: Tensor, dtype: torch.dtype) -> Tensor:
-    """The matrix with its singular values brought near 1, by Newton-Schulz iteration."""
-    if len(matrix) > matrix.shape[1]:
-        return orthogonalised(matrix.T, dtype).T
-    x = (matrix / (torch.linalg.norm(matrix) + 1e-12)).to(dtype)
-    for _ in range(5):
-        gram = x @ x.T
-        x = torch.addmm(x, torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315), x, beta=3.4445)
+def orthogonalised(matrices: Tensor) -> Tensor:
+    """Each matrix with its singular values brought near 1, by Newton-Schulz iteration."""
+    x = matrices
+    for step in range(4):
+        gram = x @ x.mT
+        if step == 0:
+            # The Gram matrix's norm bounds the largest singular value more tightly than x's own.
+            bound = torch.linalg.matrix_norm(gram, keepdim=True) + 1e-18
+            gram = gram / bound
+        factor = torch.baddbmm(gram, gram, gram, beta=-4.775, alpha=2.0315)
+        factor.diagonal(dim1=1, dim2=2).add_(3.4445)
+        x = (factor * bound.rsqrt() if step == 0 else factor) @ x
     return x

@@ -10,11 +10,11 @@ from gesturetrain.model import Detector
 
 def size_of(design: str, classes: int, imgsz: int = 640) -> tuple[int, float]:
     """Parameters before folding, and GFLOPs for one square image."""
-    with torch.device("meta"):
-        model = Detector(design, [str(index) for index in range(classes)]).eval()
-        image = torch.empty(1, 3, imgsz, imgsz)
-        rules = {MultiScaleAttention: _count_attention}
-        multiply_adds = thop.profile(model, [image], custom_ops=rules, verbose=False)[0]
+    model = Detector(design, [str(index) for index in range(classes)]).eval()
+    image = torch.empty(1, 3, imgsz, imgsz)
+    rules = {MultiScaleAttention: _count_attention}
+    # Given the stride, the profiler runs small images and scales up.
+    multiply_adds = thop.profile(model, [image], rules, verbose=False, stride=32)[0]
     return sum(parameter.numel() for parameter in model.parameters()), 2 * multiply_adds / 1e9
 
 
