@@ -2,13 +2,14 @@
 
 import os
 import re
+import stat
 from collections.abc import Iterator
 from os import PathLike
 from pathlib import Path
 
 import xxhash
 
-from gesturedata.errors import Problem
+from gesturedata.errors import BadInput, Problem
 
 StrPath = str | PathLike[str]
 
@@ -63,6 +64,19 @@ def holds(path: StrPath, digest: str, stamp: str | None) -> bool:
         return stamp_of(path) == stamp or digest_of_file(path) == digest
     except OSError:
         return False
+
+
+def is_storable_name(name: str) -> bool:
+    """False for bytes that are no UTF-8, which Python passes on as surrogates."""
+    return name.isascii() or not re.search("[\ud800-\udfff]", name)
+
+
+def check_storable(path: str) -> None:
+    """Refuse what is no ordinary file, or has a name that the catalog cannot hold."""
+    if not stat.S_ISREG(os.stat(path).st_mode):
+        raise BadInput("not a regular file")
+    if not is_storable_name(path):
+        raise BadInput("its name is not valid UTF-8; rename it")
 
 
 def safe_stem(text: str) -> str:

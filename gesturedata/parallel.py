@@ -2,9 +2,10 @@
 
 import os
 import sys
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor
 from itertools import islice
 from typing import TypeVar
 
@@ -12,6 +13,8 @@ from gesturedata.errors import UsageError
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+_worker = threading.local()
 
 
 def worker_count(requested: int | None = None) -> int:
@@ -41,10 +44,14 @@ def parallel_map(
     if workers == 1:
         yield from map(function, remaining)
         return
+    abandoned = threading.Event()
     # Elsewhere a new process imports the caller's script again, and starts slowly.
-    pool = (
-        _forked(workers) if processes and sys.platform == "linux" else ThreadPoolExecutor(workers)
-    )
+    if processes and sys.platform == "linux":
+        pool = _forked(workers)
+    else:
+        pool = ThreadPoolExecutor(
+            workers, initializer=setattr, initargs=(_worker, "abandoned", abandoned)
+        )
     running: deque[Future[list[Result]]] = deque()
     try:
         while batch := list(islice(remaining, chunk)):
@@ -54,7 +61,14 @@ def parallel_map(
         while running:
             yield from running.popleft().result()
     finally:
+        abandoned.set()
         pool.shutdown(cancel_futures=True)
+
+
+def stop_if_abandoned() -> None:
+    """Long work calls this now and then, so that Ctrl-C or an error need not wait for it."""
+    if hasattr(_worker, "abandoned") and _worker.abandoned.is_set():
+        raise CancelledError
 
 
 def _apply(function: Callable[[Item], Result], batch: list[Item]) -> list[Result]:
@@ -72,7 +86,6 @@ def _end_with_parent() -> None:
     """Leave Ctrl-C to the parent, and never outlive it: an orphan would hold its locks."""
     import multiprocessing
     import signal
-    import threading
 
     def watch() -> None:
         if parent := multiprocessing.parent_process():

@@ -30,6 +30,12 @@ class Box(Struct, frozen=True, gc=False):
         if not (0 <= left < right <= 1 and 0 <= top < bottom <= 1):
             raise ValueError(f"a box needs ordered corners from 0 to 1, not {self.xyxy}")
 
+    def overlap(self, other: "Box") -> float:
+        """Intersection over union."""
+        (x1, y1, x2, y2), (u1, v1, u2, v2) = self.xyxy, other.xyxy
+        shared = max(min(x2, u2) - max(x1, u1), 0) * max(min(y2, v2) - max(y1, v1), 0)
+        return shared / ((x2 - x1) * (y2 - y1) + (u2 - u1) * (v2 - v1) - shared)
+
 
 class Sample(Struct, frozen=True, kw_only=True, gc=False):
     """An image and its labels, as the formats read and write it."""

@@ -30,6 +30,13 @@ def table(heading: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     )
 
 
+def next_step(context: typer.Context) -> tuple[str, ...]:
+    """The command that the workspace is waiting for."""
+    from gesturedata.stages import overview
+
+    return overview.next_step(workspace=context.obj)
+
+
 def finish(
     context: typer.Context,
     report: object,

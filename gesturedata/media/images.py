@@ -5,6 +5,7 @@ from typing import IO
 import cv2
 import numpy as np
 from numpy.typing import NDArray
+from PIL.Image import Image
 
 from gesturedata.errors import BadInput
 from gesturedata.media.header import header_of, opened
@@ -22,15 +23,18 @@ def turn_upright(pixels: Pixels, orientation: int) -> Pixels:
     return pixels if flip is None else cv2.flip(pixels, flip)
 
 
+def as_rgb(image: Image) -> Pixels:
+    """An open image's stored pixels as height x width x 3, whatever their depth and channels."""
+    if image.mode.startswith("I"):
+        return np.dstack([(np.asarray(image) >> 8).astype(np.uint8)] * 3)
+    return np.asarray(image if image.mode == "RGB" else image.convert("RGB"))
+
+
 def read_rgb(file: str | IO[bytes]) -> Pixels:
-    """The upright picture as height x width x 3, whatever its format, depth and channels."""
+    """The upright picture in an image file of any format."""
     with opened(file) as image:
         orientation = header_of(image).orientation
-        if image.mode.startswith("I"):
-            pixels = cv2.cvtColor((np.asarray(image) >> 8).astype(np.uint8), cv2.COLOR_GRAY2RGB)
-        else:
-            pixels = np.asarray(image.convert("RGB"))
-    return turn_upright(pixels, orientation)
+        return turn_upright(as_rgb(image), orientation)
 
 
 def encode_jpeg(rgb: Pixels, quality: int = JPEG_QUALITY) -> bytes:
@@ -39,3 +43,12 @@ def encode_jpeg(rgb: Pixels, quality: int = JPEG_QUALITY) -> bytes:
     if not encoded:
         raise BadInput("the picture is too large for a JPEG file")
     return content.tobytes()
+
+
+def scaled_down(pixels: Pixels, max_side: int | None) -> Pixels:
+    """The picture with its longer side at most `max_side`."""
+    height, width = pixels.shape[:2]
+    if max_side is None or max(height, width) <= max_side:
+        return pixels
+    size = [max(round(side * max_side / max(height, width)), 1) for side in (width, height)]
+    return cv2.resize(pixels, size, interpolation=cv2.INTER_AREA)

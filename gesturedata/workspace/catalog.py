@@ -2,6 +2,7 @@
 
 import os
 import sqlite3
+import time
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, Literal, TypeVar
@@ -9,8 +10,10 @@ from typing import Any, Literal, TypeVar
 import msgspec
 from msgspec.structs import astuple
 
+from gesturedata.errors import BadInput
+from gesturedata.files import holds
 from gesturedata.workspace.class_table import ClassTable
-from gesturedata.workspace.rows import Row, VideoRow
+from gesturedata.workspace.rows import KEPT, Row, VideoRow
 from gesturedata.workspace.store import MediaStore
 
 Stage = Literal["dedupe", "split", "augment", "export"]
@@ -30,24 +33,42 @@ class Workspace:
         self.db = connection
         self.classes = ClassTable(connection)
         self.media = MediaStore(root)
+        self._committed = time.monotonic()
 
     def commit(self) -> None:
         self.db.commit()
+        self._committed = time.monotonic()
+
+    def commit_now_and_then(self) -> None:
+        """For long loops, at points where the catalog is whole: a kill loses about a second."""
+        if time.monotonic() - self._committed > 1:
+            self.commit()
 
     def path_of(self, row: Row) -> str:
         """Where the image's file is."""
         return os.path.join(self.root, row.stored) if row.stored else row.source
 
-    def rows(self, where: str = "1", *values: object) -> Iterator[Row]:
-        """The images that meet an SQL condition, oldest first.
+    def checked_path(self, row: Row) -> str:
+        """`path_of`, but a file that is gone, or is not the one taken in, raises `BadInput`."""
+        path = self.path_of(row)
+        again = "run `ingest` or `import` on it again"
+        if not os.path.exists(path):
+            where = f"it came from {row.source}" if row.stored else "if it was moved"
+            raise BadInput(f"the file is gone; {where}, {again}")
+        if not row.stored and not holds(path, row.digest, row.stamp):
+            raise BadInput(f"the file has changed since it was taken in; {again}")
+        return path
+
+    def rows(self, where: str = "1", *values: object, by_id: bool = False) -> Iterator[Row]:
+        """The images that meet an SQL condition, oldest first or else `by_id`.
 
         They are fetched a page at a time, so a slow reader never holds up a writer.
         """
+        key, last = ("id", "") if by_id else ("rowid", 0)
         query = (
-            f"SELECT rowid, {_COLUMN_LIST} FROM images"
-            f" WHERE ({where}) AND rowid > ? ORDER BY rowid LIMIT {_PAGE}"
+            f"SELECT {key}, {_COLUMN_LIST} FROM images"
+            f" WHERE ({where}) AND {key} > ? ORDER BY {key} LIMIT {_PAGE}"
         )
-        last = 0
         while True:
             page = self.db.execute(query, [*values, last]).fetchall()
             for last, *fields in page:  # noqa: B007
@@ -65,6 +86,10 @@ class Workspace:
     def count(self, where: str = "1", *values: object) -> int:
         query = f"SELECT count(*) FROM images WHERE {where}"
         return int(self.db.execute(query, values).fetchone()[0])
+
+    def has_boxes(self) -> bool:
+        where = f"{KEPT} AND boxes <> '[]' AND {self.classes.labelled_condition()}"
+        return any(self.db.execute(f"SELECT 1 FROM images WHERE {where} LIMIT 1"))
 
     def add(self, rows: Iterable[Row]) -> None:
         encoded = []

@@ -1,11 +1,13 @@
 """Classes. Boxes store a class's id, so renaming, merging and dropping rewrite no labels."""
 
 import sqlite3
+from collections import Counter
 from collections.abc import Iterable
 
 import msgspec
 
 from gesturedata.records import Box, ClassList, Corners, Origin, class_key, tidy_class_name
+from gesturedata.workspace.rows import COPIES, ORIGINALS
 
 NEVER_MIRROR = 0
 
@@ -68,28 +70,39 @@ class ClassTable:
         )
         return boxes if boxes or not stored else None
 
-    def box_counts(self, where: str = "1") -> dict[int, int]:
+    def labelled_condition(self) -> str:
+        """What `decode` holds to be labelled, as SQL."""
+        hidden = ", ".join(str(id) for id, now in self._survivor.items() if now in self.dropped)
+        if not hidden:
+            return "boxes IS NOT NULL"
+        shown = (
+            f"SELECT 1 FROM json_each(boxes) WHERE json_extract(value, '$[0]') NOT IN ({hidden})"
+        )
+        return f"(boxes = '[]' OR EXISTS ({shown}))"
+
+    def box_counts(self, where: str) -> Counter[int]:
         """Boxes by class, dropped classes too, over the images that meet the condition."""
-        counts: dict[int, int] = {}
-        for id, count in self._db.execute(
-            "SELECT json_extract(value, '$[0]'), count(*)"
-            f" FROM (SELECT boxes FROM images WHERE {where}), json_each(boxes) GROUP BY 1"
-        ):
-            counts[self._survivor[id]] = counts.get(self._survivor[id], 0) + count
+        boxes = f"(SELECT boxes FROM images WHERE {where}), json_each(boxes)"
+        return self._counts(f"SELECT json_extract(value, '$[0]') FROM {boxes}")
+
+    def gesture_counts(self, where: str) -> Counter[int]:
+        """Images by the class that their names announce."""
+        return self._counts(f"SELECT gesture FROM images WHERE gesture AND {where}")
+
+    def _counts(self, select_ids: str) -> Counter[int]:
+        counts: Counter[int] = Counter()
+        query = f"WITH ids (id) AS ({select_ids}) SELECT id, count(*) FROM ids GROUP BY id"
+        for id, count in self._db.execute(query):
+            counts[self._survivor[id]] += count
         return counts
 
-    def gesture_counts(self, where: str = "1") -> dict[int, int]:
-        """Images by the class that their names announce."""
-        counts: dict[int, int] = {}
-        for id, count in self._db.execute(
-            f"SELECT gesture, count(*) FROM images WHERE gesture AND {where} GROUP BY 1"
-        ):
-            counts[self._survivor[id]] = counts.get(self._survivor[id], 0) + count
-        return counts
+    def used(self, *, unboxed: bool = True) -> set[int]:
+        """The classes that have boxes; with `unboxed`, also those known only from names."""
+        return {*self.box_counts(ORIGINALS), *(self.gesture_counts(ORIGINALS) if unboxed else ())}
 
     def class_list(self, *, unboxed: bool = False) -> ClassList:
-        """The classes that have boxes; with `unboxed`, also those known only from names."""
-        used = {*self.box_counts("parent IS NULL"), *(self.gesture_counts() if unboxed else ())}
+        """The `used` classes that are not dropped."""
+        used = self.used(unboxed=unboxed)
         listed = {id: name for id, name in self.names.items() if id in used - self.dropped}
         declared = {
             listed[id]: listed.get(self._survivor.get(rule, NEVER_MIRROR))
@@ -136,8 +149,9 @@ class ClassTable:
         )
 
     def _change(self, statement: str, *values: object) -> None:
-        before = self.class_list()
+        before = self.class_list().mirrors, set(self.dropped)
         self._db.execute(statement, values)
         self.reload()
-        if self.class_list().mirrors != before.mirrors:  # Mirrored copies obeyed the old rules.
-            self._db.execute("DELETE FROM images WHERE parent IS NOT NULL")
+        # Augmented copies obeyed the old mirror rules, and lack the boxes of dropped classes.
+        if (self.class_list().mirrors, self.dropped) != before:
+            self._db.execute(f"DELETE FROM images WHERE {COPIES}")

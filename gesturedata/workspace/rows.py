@@ -37,6 +37,7 @@ class Row(Struct, frozen=True, gc=False):
     superseded: bool = False
     pinned: bool = False
     duplicate_of: str | None = None
+    disputes: str | None = None
     parent: str | None = None
     group: str | None = None
     split: Split | None = None

@@ -32,6 +32,7 @@ CREATE TABLE images (
     superseded   INTEGER NOT NULL,  -- its source file now holds another picture
     pinned       INTEGER NOT NULL,  -- restored by the user, so never marked a duplicate
     duplicate_of TEXT,
+    disputes     TEXT,              -- a near-duplicate that is labelled otherwise
     parent       TEXT,
     "group"      TEXT,
     split        TEXT CHECK (split IN ('train', 'val', 'test'))
@@ -70,13 +71,16 @@ CREATE TABLE imported_boxes (
     PRIMARY KEY (image, place)
 ) WITHOUT ROWID;
 
--- How much two pictures differ, remembered so that no pair is looked at twice.
+-- How much two pictures differ, by their digests, remembered so that no pair is looked at twice.
 CREATE TABLE comparisons (
     first  TEXT NOT NULL,
     second TEXT NOT NULL,
     change REAL NOT NULL,
     PRIMARY KEY (first, second)
 ) WITHOUT ROWID;
+
+-- Imports that ran to their end, so that one with nothing new reads no file.
+CREATE TABLE imports (path BLOB NOT NULL PRIMARY KEY, stamp TEXT NOT NULL, report TEXT NOT NULL);
 
 CREATE TABLE settings (name TEXT NOT NULL PRIMARY KEY, value TEXT NOT NULL);
 
@@ -96,6 +100,9 @@ CREATE TRIGGER image_changed
 AFTER UPDATE OF source, stored, gesture, person, family, boxes, rejected, superseded, pinned
 ON images BEGIN
     DELETE FROM results;
+END;
+CREATE TRIGGER source_changed AFTER UPDATE OF source, superseded ON images BEGIN
+    DELETE FROM imports;
 END;
 CREATE TRIGGER duplicate_marked AFTER UPDATE OF duplicate_of ON images BEGIN
     DELETE FROM results;

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from gesturedata.files import write_whole
 
-FRAMES, PHOTOS, COPIES = "media/frames", "media/photos", "media/copies"
+MEDIA = "media"
+FRAMES, PHOTOS, COPIES = f"{MEDIA}/frames", f"{MEDIA}/photos", f"{MEDIA}/copies"
 
 
 class MediaStore:
@@ -18,6 +19,11 @@ class MediaStore:
     @staticmethod
     def frame_folder(video_digest: str) -> str:
         return f"{FRAMES}/{video_digest[:12]}"
+
+    def frame_names(self, video_digest: str, index: int) -> tuple[str, str]:
+        """A frame's id, and the name of its file."""
+        id = f"{video_digest[:12]}-{index:06d}"
+        return id, f"{self.frame_folder(video_digest)}/{id}.jpg"
 
     @staticmethod
     def photo_name(digest: str, suffix: str) -> str:

@@ -1,0 +1,128 @@
+"""`export`: a dataset version, or a folder of images to label."""
+
+import os
+from collections.abc import Iterator
+from itertools import chain
+from pathlib import Path
+
+from msgspec.structs import asdict, replace
+
+from gesturedata.errors import BadInput, GestureDataError, Problem, UsageError
+from gesturedata.files import StrPath
+from gesturedata.formats.options import Layout, check_choice
+from gesturedata.formats.writing import Written, write_dataset
+from gesturedata.records import Sample
+from gesturedata.stages.augment import refresh_copies
+from gesturedata.stages.split import refresh_split
+from gesturedata.workspace import KEPT, Row, Workspace, open_workspace
+from gesturedata.workspace.store import MEDIA
+
+
+class ExportReport(Written, frozen=True, kw_only=True):
+    notes: tuple[str, ...]
+    """What a score on this dataset measures."""
+
+
+def export(
+    destination: StrPath,
+    *,
+    workspace: StrPath | None = None,
+    to: Layout = "yolo",
+    link: bool = False,
+    unlabelled: bool = False,
+    workers: int | None = None,
+) -> ExportReport:
+    """Write the kept, labelled images as a dataset, first bringing the split and copies up to date.
+
+    With `unlabelled`, write the images that have no labels yet, as a folder to open in LabelImg.
+    """
+    check_choice("the layout", to, Layout)
+    with open_workspace(workspace, write=True) as opened:
+        folder = Path(destination).expanduser().resolve()
+        if opened.root.is_relative_to(folder) or folder.is_relative_to(opened.root / MEDIA):
+            raise UsageError(f"{destination} is part of the workspace; export to another folder")
+        if not unlabelled:
+            return export_dataset(opened, folder, to, link, workers)
+        waiting = opened.rows(f"{KEPT} AND boxes IS NULL", by_id=True)
+        if not (first := next(waiting, None)):
+            raise GestureDataError("there are no unlabelled images to export")
+        # Never linked: some labelling tools save over the images that they show.
+        return _write(opened, chain([first], waiting), folder, "labelimg", False, workers)
+
+
+def require_boxes(workspace: Workspace) -> None:
+    if not workspace.has_boxes():
+        raise GestureDataError(
+            "no image has boxes yet. Draw them in LabelImg on a folder from"
+            " `gesturedata export DIR --unlabelled`, then bring them in with `gesturedata import DIR`"
+        )
+
+
+def export_dataset(
+    workspace: Workspace, folder: Path, layout: Layout, link: bool, workers: int | None = None
+) -> ExportReport:
+    """`export` on an open workspace, whose writer the caller is."""
+    require_boxes(workspace)
+    split = refresh_split(workspace, workers)
+    problems = [*split.problems, *refresh_copies(workspace)]
+    workspace.commit()
+    # By id, so that the dataset does not depend on the order in which things came in.
+    rows = workspace.rows(
+        f"{KEPT} AND {workspace.classes.labelled_condition()} AND split IS NOT NULL", by_id=True
+    )
+    report = _write(workspace, rows, folder, layout, link, workers, split.notes)
+    return replace(
+        report, problems=tuple({p.path: p for p in (*problems, *report.problems)}.values())
+    )
+
+
+def _write(
+    workspace: Workspace,
+    rows: Iterator[Row],
+    folder: Path,
+    layout: Layout,
+    link: bool,
+    workers: int | None,
+    notes: tuple[str, ...] = (),
+) -> ExportReport:
+    problems: list[Problem] = []
+    to_label = layout == "labelimg"
+
+    def samples() -> Iterator[Sample]:
+        found = False
+        for row in rows:
+            try:
+                yield _sample(workspace, row, to_label)
+                found = True
+            except BadInput as error:
+                problems.append(Problem.of(workspace.path_of(row), error))
+        if problems and not found:
+            raise GestureDataError(f"no image can be read. The first is {problems[0]}")
+
+    classes = workspace.classes.class_list(unboxed=to_label)
+    written = write_dataset(
+        samples(), classes, folder, layout=layout, link=link, notes=notes, workers=workers
+    )
+    return ExportReport(
+        **{**asdict(written), "problems": (*problems, *written.problems)}, notes=notes
+    )
+
+
+def _sample(workspace: Workspace, row: Row, to_label: bool) -> Sample:
+    name = os.path.splitext(os.path.basename(row.source))[0]
+    if row.video or row.parent:
+        name = f"{name[:60]}_{row.id}"
+    if to_label and row.gesture and not name.startswith(row.gesture):
+        name = f"{row.gesture}_{name}"
+    return Sample(
+        path=workspace.checked_path(row),
+        width=row.width,
+        height=row.height,
+        boxes=row.boxes,
+        split=None if to_label else row.split,
+        person=row.person,
+        group=row.group,
+        id=row.id,
+        parent=row.parent,
+        name=name,
+    )

@@ -1,0 +1,90 @@
+"""Decoding one video into the media store."""
+
+import pickle
+from collections.abc import Callable, Iterator
+from tempfile import SpooledTemporaryFile
+from typing import IO
+
+import cv2
+from msgspec import Struct
+from msgspec.structs import asdict
+
+from gesturedata.errors import BadInput, Problem
+from gesturedata.files import digest_of
+from gesturedata.media.fingerprint import fingerprint
+from gesturedata.media.images import encode_jpeg
+from gesturedata.media.selection import distinct_frames, sample_by_time
+from gesturedata.media.video import Frame, open_video
+from gesturedata.parallel import parallel_map, stop_if_abandoned
+from gesturedata.stages.videos import FrameChoice, VideoJob
+from gesturedata.workspace import Row
+from gesturedata.workspace.store import MediaStore
+
+
+class Extraction(Struct):
+    """What decoding one video gave. The rows wait on disk, so a long video needs no more memory."""
+
+    job: VideoJob
+    spool: IO[bytes]
+    decoded: int = 0
+    shortfall: str | None = None
+    failure: Problem | None = None
+
+    def rows(self) -> Iterator[Row]:
+        with self.spool:
+            end = self.spool.tell()
+            self.spool.seek(0)
+            while self.spool.tell() < end:
+                yield pickle.load(self.spool)
+
+
+def extract_frames(
+    job: VideoJob,
+    choice: FrameChoice,
+    store: MediaStore,
+    threads: int,
+    on_bytes: Callable[[int], None],
+) -> Extraction:
+    """Store the chosen frames that the job still lacks."""
+    result = Extraction(job, SpooledTemporaryFile(1 << 18))  # noqa: SIM115
+
+    def counted(frames: Iterator[Frame]) -> Iterator[Frame]:
+        for frame in frames:
+            stop_if_abandoned()
+            result.decoded += 1
+            yield frame
+
+    def keep(frame: Frame) -> Row:
+        rgb = frame.rgb(choice.max_side)
+        content, (id, name) = encode_jpeg(rgb), store.frame_names(job.video.digest, frame.index)
+        store.write(name, content)
+        return Row(
+            id,
+            job.video.path,
+            name,
+            digest_of(content),
+            width=rgb.shape[1],
+            height=rgb.shape[0],
+            video=job.video.digest,
+            frame=frame.index,
+            time=frame.time,
+            gesture=job.names.gesture,
+            person=job.names.person,
+            rejected=job.video.rejected,
+            **asdict(fingerprint(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY))),
+        )
+
+    try:
+        with open_video(job.video.path, threads) as video:
+            frames = counted(video.frames(on_bytes))
+            if choice.fps:
+                frames = sample_by_time(frames, choice.fps)
+            if choice.max_change is not None:
+                frames = distinct_frames(frames, choice.max_change)
+            missing = (frame for frame in frames if frame.index not in job.stored)
+            for row in parallel_map(keep, missing, workers=threads):
+                pickle.dump(row, result.spool)
+            result.shortfall = video.shortfall
+    except BadInput as error:
+        result.failure = Problem.of(job.video.path, error)
+    return result

@@ -1,0 +1,136 @@
+"""Taking photo files into the catalog, for `ingest` and `import` alike."""
+
+import os
+from collections.abc import Iterable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import Generic, Literal, TypeVar
+
+from msgspec import Struct
+from msgspec.structs import asdict, replace
+
+from gesturedata.errors import BadInput, Problem
+from gesturedata.files import check_storable, digest_of, holds, stamp_of
+from gesturedata.parallel import parallel_map
+from gesturedata.workspace import ORIGINALS, Row, Workspace
+from gesturedata.workspace.store import MediaStore
+
+Extra = TypeVar("Extra")
+
+MAX_PHOTO_BYTES = 1000 << 20
+
+
+class Photo(Struct, Generic[Extra], frozen=True):
+    path: str
+    extra: Extra
+    """Whatever the caller knows of it."""
+    exported_as: str | None = None
+    """The id that the manifest of one of our exports gives it."""
+
+
+class Admitted(Struct, Generic[Extra], frozen=True):
+    photo: Photo[Extra]
+    row: Row
+    how: Literal["new", "known", "moved", "copy"]
+    """A `new` row is not in the catalog yet: the caller completes and adds it.
+    A `copy` is another file, such as an exported one, that stands for the row."""
+
+
+class PhotoIntake:
+    """Reads photos in parallel and tells which of them the catalog already has."""
+
+    def __init__(self, workspace: Workspace, *, copy: bool, workers: int | None) -> None:
+        self._workspace, self._copy, self._workers = workspace, copy, workers
+        self.problems: list[Problem] = []
+
+    def admit(self, photos: Iterable[Photo[Extra]]) -> Iterator[Admitted[Extra]]:
+        jobs = ((photo, self._recognise(photo)) for photo in photos)
+        read = partial(_read, self._workspace.media if self._copy else None)
+        for photo, known, fresh in parallel_map(read, jobs, workers=self._workers, chunk=16):
+            if isinstance(fresh, Problem):
+                self.problems.append(fresh)
+            elif known:
+                yield Admitted(photo, known, "known" if known.source == photo.path else "copy")
+            elif fresh:
+                yield self._match(photo, fresh)
+            self._workspace.commit_now_and_then()
+
+    def _recognise(self, photo: Photo[Extra]) -> Row | None:
+        """The photo's row, if that can be told without reading the file."""
+        workspace = self._workspace
+        if photo.exported_as and (row := workspace.row(photo.exported_as)):
+            return row
+        try:
+            check_storable(photo.path)
+            stamp = stamp_of(photo.path)
+        except (BadInput, OSError):
+            return None
+        unchanged = f"source = ? AND stamp = ? AND NOT superseded AND {ORIGINALS}"
+        row = next(workspace.rows(unchanged, photo.path, stamp), None)
+        if row and (self._copy or row.stored):
+            return row if row.stored and os.path.exists(workspace.path_of(row)) else None
+        return row
+
+    def _match(self, photo: Photo[Extra], fresh: Row) -> Admitted[Extra]:
+        """Find the row that a file just read stands for, and bring it up to date."""
+        workspace = self._workspace
+        rows = list(workspace.rows("digest = ? OR source = ?", fresh.digest, photo.path))
+        here = [
+            row for row in rows if row.source == photo.path and not row.video and not row.parent
+        ]
+        twins = [row for row in rows if row.digest == fresh.digest]
+        twins.sort(key=lambda row: row.id not in photo.path)  # Still frames can be equal files.
+        same = next((row for row in here if _same_picture(row, fresh)), None)
+        for row in here:
+            if row is not same and not row.stored:
+                workspace.change(row.id, superseded=True)
+        if not same:
+            for row in twins:
+                if row.video or row.parent or workspace.path_of(row) == photo.path:
+                    return Admitted(photo, row, "copy")
+        moved = (row for row in twins if not holds(row.source, row.digest, row.stamp))
+        row = same or next(moved, None)
+        if row is None:
+            return Admitted(photo, self._with_free_id(fresh), "new")
+        workspace.db.execute(
+            "UPDATE OR REPLACE imported_boxes SET place = ? WHERE image = ? AND place = ?",
+            [photo.path, row.id, row.source],
+        )
+        workspace.change(row.id, source=photo.path, stamp=fresh.stamp, superseded=False)
+        if fresh.stored or not row.stored:
+            workspace.change(row.id, digest=fresh.digest, stored=fresh.stored)
+        return Admitted(photo, row, "known" if same else "moved")
+
+    def _with_free_id(self, row: Row) -> Row:
+        """Ids come from content. Identical files in several places are told apart by their order."""
+        taken = self._workspace.count("id >= ? AND id < ?", row.id, row.id + "~")
+        return replace(row, id=f"{row.id}-{taken}") if taken else row
+
+
+def _same_picture(row: Row, fresh: Row) -> bool:
+    """Also true after a change to the file's tags alone."""
+    looks = [(r.width, r.height, r.thumbnail, r.sharpness) for r in (row, fresh)]
+    return row.digest == fresh.digest or looks[0] == looks[1]
+
+
+def _read(
+    store: MediaStore | None, job: tuple[Photo[Extra], Row | None]
+) -> tuple[Photo[Extra], Row | None, Row | Problem | None]:
+    photo, known = job
+    if known:
+        return photo, known, None
+    from gesturedata.media.fingerprint import examine
+
+    try:
+        check_storable(photo.path)
+        if os.path.getsize(photo.path) > MAX_PHOTO_BYTES:
+            raise BadInput(f"past the limit of {MAX_PHOTO_BYTES >> 20} MB for an image file")
+        stamp, content = stamp_of(photo.path), Path(photo.path).read_bytes()
+        header, looks = examine(content)
+    except (BadInput, OSError) as error:
+        return photo, None, Problem.of(photo.path, error)
+    digest, stored = digest_of(content), None
+    if store:  # Outside the `try`: a full disk is no fault of the photo's, and stops the command.
+        store.write(stored := store.photo_name(digest, os.path.splitext(photo.path)[1]), content)
+    size = header.width, header.height
+    return photo, None, Row(digest[:16], photo.path, stored, digest, *size, stamp, **asdict(looks))

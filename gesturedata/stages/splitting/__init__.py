@@ -1,0 +1,1 @@
+"""How `split` decides: recordings, groups, blocks of time and balance."""

@@ -1,0 +1,84 @@
+"""Which images belong to one recording, and in what order they were taken."""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from itertools import pairwise
+
+import numpy as np
+
+from gesturedata.stages.likeness import Indices, Thumbnails, candidates, clusters
+from gesturedata.workspace import Row
+
+_EXPORT_TAIL = re.compile(r"(?:_(?:jpe?g|png))?\.rf\.[0-9a-f]+$", re.I)
+_COUNTER = re.compile(r"(\d+)\D*$")
+_RANDOM_ID = re.compile(r"[0-9a-f]{12}$", re.I)
+# A camera counts on from one sitting to the next, so its prefix names no recording.
+_CAMERA_PREFIX = re.compile(r"$|(?:img|image|dsc|pxl|mvimg|photo|screen|win_|whatsapp)", re.I)
+
+_SAME_SCENE = 0.15
+_SAME_SCENE_ON_AVERAGE = 0.25
+_SMALL_SERIES = 0.05  # Of all photos: so few that keeping them together costs nothing.
+
+Link = tuple[int, int]
+
+
+def _series_of(row: Row) -> tuple[str, int] | None:
+    """The prefix and counter of a numbered photo."""
+    stem = _EXPORT_TAIL.sub("", os.path.splitext(os.path.basename(row.source))[0])
+    counter = _COUNTER.search(stem)
+    if not counter or (_RANDOM_ID.search(stem) and not stem[-12:].isdigit()):
+        return None
+    return stem[: counter.start()], int(counter[1])
+
+
+def time_order(row: Row) -> tuple[object, ...]:
+    """A sort key that puts each recording's images in the order in which they were taken."""
+    if row.video:
+        return "", row.video, row.frame, row.id
+    return row.person or "", *(_series_of(row) or (os.path.basename(row.source), 0)), row.id
+
+
+def sharing(keys: Iterable[Hashable]) -> Iterator[Link]:
+    """Links between the places that have equal keys. None equals nothing."""
+    first: dict[Hashable, int] = {}
+    for place, key in enumerate(keys):
+        if key is not None and first.setdefault(key, place) != place:
+            yield first[key], place
+
+
+def find_recordings(rows: Sequence[Row], workers: int | None = None) -> Indices:
+    """A number for each image, shared within a recording. `rows` are in `time_order`."""
+    links = [*sharing(row.video for row in rows), *sharing(row.family for row in rows)]
+    # A clip that was trimmed or saved again under its old name is still the same recording.
+    links += sharing(row.source if row.video else None for row in rows)
+
+    photos = [place for place, row in enumerate(rows) if not row.video]
+    series: dict[Hashable, list[int]] = defaultdict(list)
+    for place in photos:
+        if named := _series_of(row := rows[place]):
+            # Both within a folder and across folders, as class folders cut a recording up.
+            series[named[0], row.person, os.path.dirname(row.source)].append(place)
+            series[named[0], row.person].append(place)
+    thumbnails, loose = Thumbnails(rows), set(photos)
+    for (prefix, *_), places in series.items():
+        if len(places) < 2:
+            continue
+        distances = thumbnails.between(np.array(places[:-1]), np.array(places[1:]))
+        small = len(places) <= _SMALL_SERIES * len(photos)
+        if not _CAMERA_PREFIX.match(prefix) and (
+            small or np.median(distances) <= _SAME_SCENE_ON_AVERAGE
+        ):
+            links += pairwise(places)
+            loose.difference_update(places)
+        else:
+            steps = zip(pairwise(places), distances, strict=True)
+            links += (link for link, distance in steps if distance <= _SAME_SCENE)
+
+    # Where names tell nothing, photos of one scene are one recording.
+    unnamed = sorted(loose)
+    for image, near in candidates([rows[place] for place in unnamed], workers=workers).items():
+        place, others = unnamed[image], (unnamed[other] for other in near)
+        links += ((place, other) for other in others if rows[other].person == rows[place].person)
+    return clusters(len(rows), links)

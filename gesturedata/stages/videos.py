@@ -1,0 +1,134 @@
+"""Taking video files into the catalog: which are new, which were moved, and what each lacks."""
+
+from collections.abc import Iterator, Sequence
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from gesturedata.errors import BadInput, Problem
+from gesturedata.files import check_storable, digest_of_file, holds, stamp_of
+from gesturedata.parallel import parallel_map, worker_count
+from gesturedata.progress import progress_bar
+from gesturedata.stages.naming import Names
+from gesturedata.workspace import VideoRow, Workspace
+
+VIDEO_SUFFIXES = frozenset(
+    [".3g2", ".3gp", ".avi", ".flv", ".gif", ".m2ts", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".mts", ".ogv", ".qt", ".ts", ".webm", ".wmv"]
+)
+
+
+class FrameChoice(Struct, frozen=True):
+    fps: float | None
+    max_change: float | None
+    """None keeps every frame."""
+    max_side: int | None
+
+    @property
+    def key(self) -> str:
+        """Equal for choices that select the same frames."""
+        return f"fps {float(self.fps or 0)}, change {self.max_change}"
+
+
+class VideoJob(Struct, frozen=True):
+    video: VideoRow
+    names: Names
+    stored: frozenset[int]
+    """The frames that have both their row and their file."""
+
+
+class VideoIntake:
+    def __init__(self, workspace: Workspace, choice: FrameChoice, workers: int | None) -> None:
+        self._workspace, self._choice, self._workers = workspace, choice, worker_count(workers)
+        self._jobs: dict[str, VideoJob] = {}
+        self.problems: list[Problem] = []
+        self.names: dict[str, Names] = {}
+        """Of each video that could be read, by its digest."""
+        self.decoded = self.added = self.repeats = 0
+
+    def recognise(self, paths: Sequence[str]) -> Iterator[tuple[VideoRow, bool]]:
+        """Each distinct video among the files, and whether it has moved since it was last seen."""
+        workspace = self._workspace
+        digests = {(video.path, video.stamp): video.digest for video in workspace.videos()}
+
+        def identify(path: str) -> VideoRow | Problem:
+            try:
+                check_storable(path)
+                stamp = stamp_of(path)
+                if stamp.startswith("0:"):
+                    raise BadInput("the file is empty")
+                return VideoRow(digests.get((path, stamp)) or digest_of_file(path), path, stamp)
+            except (BadInput, OSError) as error:
+                return Problem.of(path, error)
+
+        seen = set()
+        for found in parallel_map(identify, paths, workers=self._workers):
+            if isinstance(found, Problem):
+                self.problems.append(found)
+                continue
+            (known,) = workspace.videos("digest = ?", found.digest) or [found]
+            moved = known.path != found.path
+            if found.digest in seen or (moved and holds(known.path, known.digest, known.stamp)):
+                self.repeats += 1
+                continue
+            seen.add(found.digest)
+            video = replace(known, path=found.path, stamp=found.stamp)
+            if video != known:
+                workspace.save_video(video)
+                workspace.update("video = ?", [video.digest], source=video.path)
+            yield video, moved
+
+    def plan(self, video: VideoRow, names: Names) -> None:
+        """Queue the video for `decode`, unless it already has every frame asked for."""
+        self.names[video.digest] = names
+        media = self._workspace.media
+        files = media.names_in(media.frame_folder(video.digest))
+        query = "SELECT frame, stored FROM images WHERE video = ?"
+        frames = self._workspace.db.execute(query, [video.digest]).fetchall()
+        stored = frozenset(index for index, name in frames if name in files)
+        if self._choice.key not in video.passes or len(stored) < len(frames):
+            self._jobs[video.digest] = VideoJob(video, names, stored)
+        else:
+            self._note_shortfall(video)
+
+    def decode(self) -> None:
+        if not self._jobs:
+            return
+        from gesturedata.stages.frames import extract_frames
+
+        workspace, jobs = self._workspace, list(self._jobs.values())
+        workspace.commit()
+        at_once = min(len(jobs), self._workers)
+        threads = -(-self._workers // at_once)
+        size = sum(int(job.video.stamp.partition(":")[0]) for job in jobs)
+        with progress_bar("Decoding", size) as advance:
+            for result in parallel_map(
+                lambda job: extract_frames(job, self._choice, workspace.media, threads, advance),
+                jobs,
+                workers=at_once,
+            ):
+                self.decoded += result.decoded
+                for row in result.rows():
+                    if workspace.row(row.id):  # Its file had been deleted.
+                        size_and_digest = {
+                            "width": row.width,
+                            "height": row.height,
+                            "digest": row.digest,
+                        }
+                        workspace.change(row.id, **size_and_digest)
+                    else:
+                        workspace.add([row])
+                        self.added += 1
+                if result.failure:
+                    self.problems.append(result.failure)
+                    del self.names[result.job.video.digest]
+                    continue
+                video = result.job.video
+                passes = tuple(sorted({*video.passes, self._choice.key}))
+                video = replace(video, passes=passes, shortfall=result.shortfall)
+                workspace.save_video(video)
+                workspace.commit()
+                self._note_shortfall(video)
+
+    def _note_shortfall(self, video: VideoRow) -> None:
+        if video.shortfall:
+            self.problems.append(Problem(video.path, f"{video.shortfall}; its good frames are in"))
