@@ -1,0 +1,9 @@
+"""Self-contained HTML pages: one file, no script, no request, and users' text stays text.
+
+A page is a file in `templates/` that extends `base.html`. `parts.html` has the pictures, bars and
+notes that pages share, and `charts.html` the SVG charts.
+"""
+
+from gesturedata.pages.rendering import Picture, render, write_page
+
+__all__ = ["Picture", "render", "write_page"]
