@@ -20,3 +20,4 @@ from .stages.rejection import restore as restore
 from .stages.split import split as split
 from .workflows.training import models as models
 from .workflows.training import train as train
+from .stages.augment import augment as augment

@@ -1,0 +1,223 @@
+"""`augment`: keeping the workspace's augmented copies equal to what its settings ask for."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
+from itertools import chain, zip_longest
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from gesturedata.errors import BadInput, GestureDataError, Problem
+from gesturedata.files import StrPath, digest_of, write_whole
+from gesturedata.parallel import parallel_map, worker_count
+from gesturedata.progress import track
+from gesturedata.records import ClassList
+from gesturedata.stages.recipes import AugmentSettings, Recipe, recipes_for
+from gesturedata.stages.split import refresh_split
+from gesturedata.workspace import COPIES, KEPT, ORIGINALS, Row, Workspace, open_workspace, store
+
+PREVIEW_NAME = "previews/augment.jpg"
+_PREVIEW_PAIRS = 8
+
+
+class AugmentReport(Struct, frozen=True, kw_only=True):
+    originals: int = 0
+    """The kept, labelled training images."""
+    copies: int = 0
+    """The copies that the workspace now holds."""
+    added: int = 0
+    removed: int = 0
+    preview: str | None = None
+    problems: tuple[Problem, ...] = ()
+
+
+class _Order(Struct, frozen=True):
+    """Copies of one image: each one's recipe, by its id."""
+
+    original: Row
+    recipes: dict[str, Recipe]
+
+
+def augment(
+    *,
+    workspace: StrPath | None = None,
+    copies: int = 1,
+    flip: bool = True,
+    vertical_flip: bool = False,
+    brightness: float = 0.25,
+    contrast: float = 0.2,
+    noise: float = 6,
+    rotation: float = 10,
+    seed: int = 0,
+    undo: bool = False,
+    workers: int | None = None,
+) -> AugmentReport:
+    """Give each kept, labelled training image `copies` changed copies; `undo` removes them all.
+
+    `brightness` and `contrast` are the largest changes, as shares; `noise` is a standard deviation
+    in grey levels; `rotation` is the largest angle in degrees. 0 switches a change off.
+    """
+    settings = AugmentSettings(
+        copies=copies,
+        flip=flip,
+        vertical_flip=vertical_flip,
+        brightness=float(brightness),
+        contrast=float(contrast),
+        noise=float(noise),
+        rotation=float(rotation),
+        seed=seed,
+    )
+    workers = worker_count(workers)
+    with open_workspace(workspace, write=True) as opened:
+        if undo:
+            opened.save_setting("augment", None)
+            return AugmentReport(removed=_remove_copies_except(opened, set()))
+        if not any(row.trainable for row in opened.rows(f"{ORIGINALS} AND {KEPT}")):
+            raise GestureDataError(
+                "there are no labelled images to augment; `gesturedata import` brings labels in"
+            )
+        opened.save_setting("augment", settings)
+        split = refresh_split(opened, workers)
+        report = _refresh(opened, settings, workers)
+    return replace(report, problems=tuple(dict.fromkeys([*split.problems, *report.problems])))
+
+
+def refresh_copies(workspace: Workspace) -> list[Problem]:
+    """Bring the copies up to date, if the user has asked for any. The caller is the writer."""
+    settings = workspace.setting("augment", AugmentSettings)
+    if not settings:
+        return []
+    refresh_split(workspace)
+    return list(_refresh(workspace, settings, None).problems)
+
+
+def _refresh(workspace: Workspace, settings: AugmentSettings, workers: int | None) -> AugmentReport:
+    media, preview = workspace.media, workspace.root / PREVIEW_NAME
+    files = media.names_in(store.COPIES)
+    last = workspace.result("augment", AugmentReport)
+    if last and files == set(map(media.copy_name, _copy_ids(workspace))) and preview.exists():
+        return replace(last, preview=str(preview))
+
+    classes = workspace.classes.class_list()
+    training = workspace.rows(f"{ORIGINALS} AND {KEPT} AND split = 'train'")
+    orders = [_order_for(row, settings, classes) for row in training if row.trainable]
+    usable = {id for order in orders for id in order.recipes if media.copy_name(id) in files}
+    removed = _remove_copies_except(workspace, usable)
+    present = _copy_ids(workspace)
+    missing = [
+        _Order(order.original, recipes)
+        for order in orders
+        if (recipes := {id: recipe for id, recipe in order.recipes.items() if id not in present})
+    ]
+    problems = _add_copies(workspace, missing, classes, workers)
+    report = AugmentReport(originals=len(orders), copies=workspace.count(COPIES))
+    shown = _draw_preview(workspace, orders)
+    if not problems:
+        workspace.save_result("augment", report)
+    return replace(
+        report,
+        added=report.copies - len(present),
+        removed=removed,
+        preview=str(preview) if shown else None,
+        problems=tuple(problems),
+    )
+
+
+def _order_for(original: Row, settings: AugmentSettings, classes: ClassList) -> _Order:
+    """A copy's id covers all that shapes it, so an outdated copy can never pass for a new one."""
+    boxes = original.boxes or ()
+    shaping = [original.id, original.digest, boxes, [classes.mirrored(b.label) for b in boxes]]
+    recipes = recipes_for(original.id, boxes, settings, classes)
+    return _Order(original, {digest_of(msgspec.json.encode([shaping, r]))[:16]: r for r in recipes})
+
+
+def _copy_ids(workspace: Workspace) -> set[str]:
+    return {id for (id,) in workspace.db.execute(f"SELECT id FROM images WHERE {COPIES}")}
+
+
+def _remove_copies_except(workspace: Workspace, wanted: set[str]) -> int:
+    """Rows go before files, so that no row ever names a missing file."""
+    present = _copy_ids(workspace)
+    workspace.delete(present - wanted)
+    workspace.commit()
+    (workspace.root / PREVIEW_NAME).unlink(missing_ok=True)
+    workspace.media.remove_copies_except(set(map(workspace.media.copy_name, present & wanted)))
+    return len(present - wanted)
+
+
+def _add_copies(
+    workspace: Workspace, orders: Sequence[_Order], classes: ClassList, workers: int | None
+) -> list[Problem]:
+    problems = []
+    made = parallel_map(partial(_fulfil, workspace, classes), orders, workers=workers, chunk=4)
+    for outcome in track(made, "Augmenting", len(orders)):
+        if isinstance(outcome, Problem):
+            problems.append(outcome)
+        else:
+            workspace.add(outcome)
+        workspace.commit_now_and_then()
+    workspace.commit()
+    return problems
+
+
+def _fulfil(workspace: Workspace, classes: ClassList, order: _Order) -> list[Row] | Problem:
+    """Write the files of one image's copies, and return their rows."""
+    from gesturedata.media.images import encode_jpeg, read_rgb
+    from gesturedata.stages.transforms import transform
+
+    original, rows = order.original, []
+    try:
+        pixels = read_rgb(workspace.checked_path(original))
+    except (BadInput, OSError) as error:
+        return Problem.of(workspace.path_of(original), error)
+    for id, recipe in order.recipes.items():
+        changed, boxes = transform(pixels, original.boxes or (), recipe, classes)
+        if all((new == old).all() for new, old in zip(changed, pixels, strict=True)):
+            continue  # A blank or symmetric picture: the copy would only repeat it.
+        content = encode_jpeg(changed)
+        workspace.media.write(workspace.media.copy_name(id), content)
+        rows.append(
+            Row(
+                id=id,
+                source=original.source,
+                stored=workspace.media.copy_name(id),
+                digest=digest_of(content),
+                width=original.width,
+                height=original.height,
+                frame=original.frame,
+                time=original.time,
+                person=original.person,
+                boxes=boxes,
+                parent=original.id,
+                group=original.group,
+                split=original.split,
+            )
+        )
+    return rows
+
+
+def _draw_preview(workspace: Workspace, orders: Sequence[_Order]) -> bool:
+    """Show a few originals beside a stored copy of each, taking the classes in turn."""
+    from gesturedata.media.images import encode_jpeg, read_rgb
+    from gesturedata.media.sheets import Tile, contact_sheet
+
+    def tile(row: Row, caption: str) -> Tile:
+        return Tile(read_rgb(workspace.checked_path(row)), row.boxes or (), caption)
+
+    by_class = defaultdict(list)
+    for order in sorted(orders, key=lambda order: order.original.id):
+        by_class[next((box.label for box in order.original.boxes or ()), None)].append(order)
+    in_turn = filter(None, chain.from_iterable(zip_longest(*by_class.values())))
+    tiles: list[Tile] = []
+    for order in in_turn:
+        if copy := next(workspace.rows("parent = ?", order.original.id), None):
+            with suppress(BadInput, OSError):  # A source may have gone since its copy was made.
+                tiles += [tile(order.original, "original"), tile(copy, str(order.recipes[copy.id]))]
+        if len(tiles) == 2 * _PREVIEW_PAIRS:
+            break
+    if tiles:
+        write_whole(workspace.root / PREVIEW_NAME, encode_jpeg(contact_sheet(tiles, columns=4)))
+    return bool(tiles)
