@@ -54,10 +54,9 @@ def augment(
     if undo:
         summary = [f"Removed {count(report.removed, 'copy', 'copies')}."]
     else:
-        summary = [
-            f"{count(report.copies, 'copy', 'copies')} of {count(report.originals, 'training image')}"
-            f" ({report.added:,} added, {report.removed:,} removed)."
-        ]
+        originals = count(report.originals, "training image")
+        changes = f"{report.added:,} added, {report.removed:,} removed"
+        summary = [f"{count(report.copies, 'copy', 'copies')} of {originals} ({changes})."]
     if report.copies < report.originals * copies and not report.problems:
         summary.append("That is fewer than asked for: further copies would only repeat a picture.")
     if report.preview:

@@ -213,7 +213,7 @@ def _draw_preview(workspace: Workspace, orders: Sequence[_Order]) -> bool:
     in_turn = filter(None, chain.from_iterable(zip_longest(*by_class.values())))
     tiles: list[Tile] = []
     for order in in_turn:
-        if copy := next(workspace.rows("parent = ?", order.original.id), None):
+        if copy := next(filter(None, map(workspace.row, order.recipes)), None):
             with suppress(BadInput, OSError):  # A source may have gone since its copy was made.
                 tiles += [tile(order.original, "original"), tile(copy, str(order.recipes[copy.id]))]
         if len(tiles) == 2 * _PREVIEW_PAIRS:
