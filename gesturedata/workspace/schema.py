@@ -71,6 +71,18 @@ CREATE TABLE imported_boxes (
     PRIMARY KEY (image, place)
 ) WITHOUT ROWID;
 
+-- The other side of a clash: the boxes that last gave way to an edit, in the same form.
+CREATE TABLE rival_boxes (image TEXT NOT NULL PRIMARY KEY, boxes TEXT NOT NULL) WITHOUT ROWID;
+
+-- The last round of curation, for undoing it: JSON objects of an image's columns.
+CREATE TABLE last_round (
+    image  TEXT NOT NULL PRIMARY KEY,
+    round  TEXT NOT NULL,
+    before TEXT NOT NULL,
+    after  TEXT NOT NULL,
+    undone INTEGER NOT NULL
+) WITHOUT ROWID;
+
 -- How much two pictures differ, by their digests, remembered so that no pair is looked at twice.
 CREATE TABLE comparisons (
     first  TEXT NOT NULL,
@@ -114,6 +126,10 @@ CREATE TRIGGER class_changed AFTER UPDATE ON classes BEGIN
     DELETE FROM results;
 END;
 
+CREATE TRIGGER imports_rival_edits AFTER INSERT ON imported_boxes
+WHEN (SELECT edited FROM images WHERE id = NEW.image) BEGIN
+    REPLACE INTO rival_boxes VALUES (NEW.image, NEW.boxes);
+END;
 CREATE TRIGGER copies_end_with_a_change_of_parent
 AFTER UPDATE OF boxes, rejected, superseded, duplicate_of, split ON images
 WHEN (OLD.boxes, OLD.rejected, OLD.superseded, OLD.duplicate_of, OLD.split)
