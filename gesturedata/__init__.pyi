@@ -7,6 +7,7 @@ from .formats.writing import write_dataset as write_dataset
 from .records import Box as Box
 from .records import ClassList as ClassList
 from .records import Sample as Sample
+from .stages.augment import augment as augment
 from .stages.classes import classes as classes
 from .stages.convert import convert as convert
 from .stages.dedupe import dedupe as dedupe
@@ -20,4 +21,8 @@ from .stages.rejection import restore as restore
 from .stages.split import split as split
 from .workflows.training import models as models
 from .workflows.training import train as train
-from .stages.augment import augment as augment
+from .runtime.detector import Detector as Detector
+from .runtime.detector import detect as detect
+from .workflows.evaluation import evaluate as evaluate
+from .workflows.prediction import load_detector as load_detector
+from .workflows.prediction import predict as predict

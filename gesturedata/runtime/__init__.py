@@ -1,0 +1,1 @@
+"""Running a detector on pictures and files. Nothing here imports torch."""

@@ -1,0 +1,52 @@
+"""`evaluate`: a model's scores on labelled images, and its report."""
+
+from pathlib import Path
+
+import msgspec
+from msgspec.structs import replace
+
+from gesturedata.files import StrPath, safe_stem, write_whole
+from gesturedata.workflows.prediction import find_model
+from gesturetrain.evaluation.exam import exam_for
+from gesturetrain.evaluation.loading import open_detector
+from gesturetrain.evaluation.page import write_evaluation_page
+from gesturetrain.evaluation.results import EvaluateReport
+from gesturetrain.evaluation.scoring import Scoring
+
+
+def evaluate(
+    run: StrPath,
+    *,
+    split: str | None = None,
+    data: StrPath | None = None,
+    threshold: float | None = None,
+    out: StrPath | None = None,
+    save: bool = True,
+    workspace: StrPath | None = None,
+    device: str | int | None = None,
+    workers: int | None = None,
+) -> EvaluateReport:
+    """Score a run on its dataset's test images, or on another `split` or other `data`.
+
+    `data` is annotations in any format that `import` reads. Unless `save` is off, the report is
+    written as HTML and JSON into the run's folder, or into the folder `out`.
+    """
+    folder = find_model(run, workspace)
+    source = None if data is None else Path(data).expanduser().resolve()
+    exam = exam_for([folder], source, split)
+    scoring = Scoring(folder, open_detector(folder, device, workers), exam, threshold)
+    report = scoring.report()
+    if not save:
+        return report
+    parts = ["evaluation", out and folder.name, source and exam.folder.name, exam.split]
+    parts.append(None if threshold is None else f"at-{threshold:g}")
+    name = safe_stem("-".join(str(part) for part in parts if part))
+    page = Path(out or folder).expanduser().resolve() / f"{name}.html"
+    report = replace(report, page=page)
+    write_evaluation_page(page, scoring, report)
+    write_json(page.with_suffix(".json"), report)
+    return report
+
+
+def write_json(path: Path, report: object) -> None:
+    write_whole(path, msgspec.json.format(msgspec.json.encode(report, enc_hook=str)) + b"\n")

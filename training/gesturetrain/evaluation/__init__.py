@@ -1,0 +1,1 @@
+"""Scoring and comparing models. Only `torch_detector` imports torch."""

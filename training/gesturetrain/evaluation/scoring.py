@@ -1,0 +1,102 @@
+"""One model on one exam: every figure of its report."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from pathlib import Path
+
+from gesturedata.errors import GestureDataError
+from gesturedata.records import Sample
+from gesturedata.runtime.detector import Detector, threshold_for
+from gesturetrain.evaluation.exam import Exam, model_made, recording_of
+from gesturetrain.evaluation.latency import latency_of
+from gesturetrain.evaluation.loading import Measurable
+from gesturetrain.evaluation.matching import outcomes_of
+from gesturetrain.evaluation.metrics import Tally
+from gesturetrain.evaluation.mistakes import confusion_of, pairs_of
+from gesturetrain.evaluation.results import EvaluateReport, Scores
+from gesturetrain.evaluation.withheld import withheld_scores
+from gesturetrain.runs import is_run, read_run
+
+
+class Scoring:
+    """Runs the model over the exam's images when it is made."""
+
+    def __init__(
+        self, folder: Path, detector: Detector, exam: Exam, threshold: float | None = None
+    ) -> None:
+        self.folder, self.detector, self.exam = folder, detector, exam
+        self.run = read_run(folder) if is_run(folder) else None
+        self.threshold = threshold_for(detector, threshold)
+        self.problems = list(exam.problems)
+        self.outcomes = outcomes_of(detector, exam.samples, self.threshold, self.problems)
+        if not self.outcomes:
+            raise GestureDataError(f"no image can be read. The first is {self.problems[0]}")
+        if not any(outcome.truth for outcome in self.outcomes):
+            shown = sorted({box.label for o in self.outcomes for box, _ in o.withheld})
+            raise GestureDataError(
+                f"the images show none of the model's classes, {', '.join(detector.classes)}."
+                f" They show {', '.join(shown) or 'nothing'}"
+            )
+        self.tally = Tally(self.outcomes, detector.classes, exam.groups)
+        self.pairs = [pair for o in self.outcomes for pair in pairs_of(o, self.threshold)]
+
+    def report(self) -> EvaluateReport:
+        exam, tally, detector, threshold = self.exam, self.tally, self.detector, self.threshold
+        by_person = self._scores_by(lambda sample: sample.person)
+        made = sum(model_made(outcome.sample) for outcome in self.outcomes)
+        human = [outcome for outcome in self.outcomes if not model_made(outcome.sample)]
+        is_mixed = made and any(outcome.truth for outcome in human)
+        return EvaluateReport(
+            folder=self.folder,
+            model=self.run.model if self.run else self.folder.name,
+            dataset=exam.folder,
+            dataset_version=exam.version,
+            split=exam.split,
+            threshold=threshold,
+            overall=tally.scores(threshold),
+            by_class={name: tally.scores(threshold, name) for name in tally.shown},
+            by_person=by_person,
+            by_group={} if by_person else self._scores_by(lambda sample: sample.group),
+            resampled=exam.resampled,
+            model_made_boxes=made,
+            on_human_boxes=(
+                Tally(human, detector.classes, exam.groups).scores(threshold) if is_mixed else None
+            ),
+            withheld=withheld_scores(self.outcomes, tally, exam.groups, threshold),
+            confusion=confusion_of(self.pairs, detector.classes),
+            size=detector.size() if isinstance(detector, Measurable) else None,
+            latency=latency_of(detector, [o.sample.path for o in self.outcomes], threshold),
+            notes=(*exam.notes, *self._notes()),
+            page=None,
+            problems=tuple(self.problems),
+        )
+
+    def _scores_by(self, key: Callable[[Sample], str | None]) -> dict[str, Scores]:
+        parts = defaultdict(list)
+        for outcome in self.outcomes:
+            if name := key(outcome.sample):
+                parts[name].append(outcome)
+        recordings = {o.sample.path: recording_of(o.sample) for o in self.outcomes}
+        return {
+            name: Tally(part, self.detector.classes, recordings).scores(self.threshold)
+            for name, part in sorted(parts.items())
+            if any(outcome.truth for outcome in part)
+        }
+
+    def _notes(self) -> list[str]:
+        notes = []
+        if self.run and not self.run.finished:
+            notes.append(f"{self.folder.name} has not finished training.")
+        if self.threshold != threshold_for(self.detector, None):
+            notes.append(
+                f"The threshold was given, not chosen on validation images, which gave"
+                f" {self.detector.threshold:.3f}. Picking one by test scores makes them too high."
+            )
+        if absent := [name for name in self.detector.classes if name not in self.tally.shown]:
+            notes.append(f"No scored image shows {', '.join(absent)}: mAP leaves that out.")
+        if self.run and self.run.withheld and not any(o.withheld for o in self.outcomes):
+            notes.append(
+                f"No scored image shows {', '.join(self.run.withheld)}, which training withheld,"
+                " so there is no false-detection rate. Try another --split."
+            )
+        return notes
