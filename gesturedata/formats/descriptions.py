@@ -1,11 +1,10 @@
 """What a source says about itself: the names behind class ids, and each image's split."""
 
 import os
-import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from gesturedata.errors import BadInput, Problem
-from gesturedata.formats.folder_names import meaning_of, split_among
+from gesturedata.formats.folder_names import split_among, split_listed_in
 from gesturedata.formats.manifest import MANIFEST_NAME
 from gesturedata.formats.pairing import ImageIndex, folder_of, stem_of
 from gesturedata.formats.survey import Survey, paths_in
@@ -21,43 +20,43 @@ class Descriptions:
     ) -> None:
         self._survey, self._index, self._encoding = survey, index, encoding
         self._problems = problems
-        self._ids: dict[str, ClassIds | Problem] = {}
+        self._ids: dict[str, dict[str, ClassIds | Problem]] = {}
+        """By folder and file."""
+        self._in_use: set[str] = set()
+        """The configurations whose splits are in this source."""
         self._split_of: dict[str, Split] = {}
         """By the path of an image, or of a folder that a configuration names."""
         self._folder_splits: dict[str, Split | None] = {}
         self.lists: dict[str, Split] = {}
         """The files that list the images of a split."""
-        for path in sorted(paths_in(survey.descriptions), key=self._precedence):
+        for path in sorted(paths_in(survey.descriptions), key=lambda path: path != survey.path):
             try:
-                self._read(path)
+                ids: ClassIds | Problem | None = self._read(path)
             except (BadInput, OSError) as error:
-                self._ids[path] = Problem.of(path, error)
-        for folder, names in survey.labels.items():
+                ids = Problem.of(path, error)
+            if ids:
+                self._ids.setdefault(folder_of(path), {})[path] = ids
+        for folder, names in (*survey.labels.items(), *survey.lists.items()):
             for name in names:
                 self._note_list(folder, name)
         for path in sorted(self.lists, key=self._list_precedence):
             self._read_list(path, self.lists[path])
 
     def class_lists(self) -> Iterable[ClassIds]:
-        return (ids for ids in self._ids.values() if isinstance(ids, ClassIds))
+        return (
+            ids
+            for lists in self._ids.values()
+            for path, ids in lists.items()
+            if isinstance(ids, ClassIds) and not is_config(path)
+        )
 
     def ids_for(self, folder: str, labels: list[str], labelled: set[str]) -> ClassIds | Problem:
-        """The class list nearest above `folder`, else the only one that is no other folder's."""
-        above = [
-            path for path in self._ids if (folder + os.sep).startswith(folder_of(path) + os.sep)
-        ]
-        if above:
-            # Beside the labels, LabelImg's list outranks a configuration: it wrote their ids.
-            path = max(above, key=lambda p: (len(folder_of(p)), _is_beside(p, folder)))
-        else:
-            free = [path for path in self._ids if folder_of(path) not in labelled]
-            if len(free) != 1 and self._survey.path not in free:
-                return Problem(folder, "no class names for the YOLO labels here; add a classes.txt")
-            path = free[0]
-        ids = self._ids[path]
-        if isinstance(ids, ClassIds) and "" in ids.names.values():
-            return self._without_blanks(ids, labels)
-        return ids
+        """What the ids in `labels` stand for. `labelled` are all the folders with such files."""
+        ids = self._nearest_ids(folder, labelled)
+        if isinstance(ids, Problem):
+            only_backgrounds = not any(text.strip() for text in self._texts(labels))
+            return ClassIds(folder, {}) if only_backgrounds else ids
+        return self._without_blanks(ids, labels) if "" in ids.names.values() else ids
 
     def split_of(self, image: str) -> Split | None:
         if split := self._split_of.get(image):
@@ -67,36 +66,71 @@ class Descriptions:
             above = folder
             while above and above not in self._split_of:
                 above = folder_of(above)
-            named = split_among(self._survey.meanings.get(folder, frozenset()))
+            named = split_among(self._meanings_of(folder))
             self._folder_splits[folder] = self._split_of.get(above, named)
         return self._folder_splits[folder]
 
-    def _precedence(self, path: str) -> tuple[bool, bool, bool]:
-        usual = os.path.basename(path).lower() in ("data.yaml", "classes.txt")
-        return path != self._survey.path, not is_config(path), not usual
+    def _nearest_ids(self, folder: str, labelled: set[str]) -> ClassIds | Problem:
+        """The class list nearest above `folder`, else one that belongs to no other labels."""
+        above = folder
+        while above and above not in self._ids:
+            above = folder_of(above)
+        homes = [above] if above else [home for home in self._ids if home not in labelled]
+        lists = {path: ids for home in homes for path, ids in self._ids[home].items()}
+        if not lists:
+            return Problem(folder, "no class names for the YOLO labels here; add a classes.txt")
+        ranks = {path: self._rank(path, folder) for path in lists}
+        first, *others = (lists[path] for path in lists if ranks[path] == max(ranks.values()))
+        for other in others:
+            if isinstance(other, Problem):
+                return other
+            if isinstance(first, ClassIds) and other.names != first.names:
+                cause = f"{first.source} and {other.source} name different classes"
+                return Problem(folder, f"{cause}; copy the right list here as classes.txt")
+        return first
+
+    def _rank(self, path: str, folder: str) -> tuple[bool, ...]:
+        """Beside the labels, LabelImg's list outranks a configuration: it wrote their ids."""
+        name = os.path.basename(path).lower()
+        return (
+            name == "classes.txt" and folder_of(path) == folder,
+            path == self._survey.path,
+            name == "data.yaml",
+            path in self._in_use,
+            name in ("classes.txt", "obj.names"),
+        )
+
+    def _texts(self, labels: list[str]) -> Iterator[str]:
+        for path in labels:
+            try:
+                yield read_text(path, self._encoding)
+            except (BadInput, OSError):
+                yield "unreadable"  # Reported when the file's turn comes.
 
     def _list_precedence(self, path: str) -> tuple[bool, int]:
         """An image listed twice has been trained on, though `trainval` only fills the gaps."""
         return "trainval" in stem_of(path).lower().replace("_", ""), SPLITS.index(self.lists[path])
 
-    def _read(self, path: str) -> None:
-        if is_config(path):
-            config = read_config(path, self._encoding)
-            if config.ids:
-                self._ids[path] = config.ids
-            for split, place in sorted(config.splits, key=lambda pair: SPLITS.index(pair[0])):
-                (self._split_of if os.path.isdir(place) else self.lists).setdefault(place, split)
-        elif os.path.basename(path) != MANIFEST_NAME:
-            names = read_class_list(path, self._encoding)
-            self._ids[path] = ClassIds(path, dict(enumerate(names)))
+    def _read(self, path: str) -> ClassIds | None:
+        if os.path.basename(path) == MANIFEST_NAME:
+            return None
+        if not is_config(path):
+            return read_class_list(path, self._encoding)
+        config = read_config(path, self._encoding)
+        for split, place in sorted(config.splits, key=lambda pair: SPLITS.index(pair[0])):
+            (self._split_of if os.path.isdir(place) else self.lists).setdefault(place, split)
+            self._in_use.add(path)
+        return config.ids
 
     def _note_list(self, folder: str, name: str) -> None:
-        if name.endswith(".txt") and re.search("train|val|test", name, re.IGNORECASE):
-            split = split_among(frozenset([meaning_of(name[:-4])]))
+        if split := split_listed_in(name):
             other_task = os.path.basename(folder) in ("Layout", "Segmentation", "Action")
-            is_label = self._index.near(name[:-4], folder, self._survey.meanings[folder])
-            if split and not other_task and not is_label:
+            is_label = self._index.near(name[:-4], folder, self._meanings_of(folder))
+            if not other_task and not is_label:
                 self.lists.setdefault(folder + os.sep + name, split)
+
+    def _meanings_of(self, folder: str) -> frozenset[str]:
+        return self._survey.meanings.get(folder, frozenset())
 
     def _read_list(self, path: str, split: Split) -> None:
         try:
@@ -105,20 +139,14 @@ class Descriptions:
             self._problems.append(Problem.of(path, error))
             return
         folder = folder_of(path)
-        meanings = self._survey.meanings.get(folder, frozenset())
-        names = [name for line in lines if (name := line.strip().strip('"'))]
-        for images in self._index.find_all(names, folder, meanings | {split}):
+        names = [self._index.as_stem(name) for line in lines if (name := line.strip().strip('"'))]
+        for images in self._index.find_all(names, folder, self._meanings_of(folder) | {split}):
             if len(images) == 1:
                 self._split_of.setdefault(images[0], split)
 
     def _without_blanks(self, ids: ClassIds, labels: list[str]) -> ClassIds | Problem:
         """LabelImg gives a blank line an id and people do not: the ids in use tell which it is."""
-        used: set[int] = set()
-        for path in labels:
-            try:
-                used |= ids_used(read_text(path, self._encoding))
-            except (BadInput, OSError):
-                continue  # Reported when the file's turn comes.
+        used = {class_id for text in self._texts(labels) for class_id in ids_used(text)}
         counted = {class_id: name for class_id, name in ids.names.items() if name}
         skipped = dict(enumerate(counted.values()))
         if not used <= counted.keys():
@@ -127,7 +155,3 @@ class Descriptions:
             cause = "a blank line leaves the ids after it unclear; delete it, or put a name on it"
             return Problem(ids.source, cause, f"line {min(ids.names.keys() - counted.keys()) + 1}")
         return ClassIds(ids.source, counted)
-
-
-def _is_beside(path: str, folder: str) -> bool:
-    return folder_of(path) == folder and os.path.basename(path).lower() == "classes.txt"

@@ -98,6 +98,8 @@ def workshop_beside(folder: Path) -> Iterator[Path]:
     with _locked(workshop, folder):
         try:
             _put_back(workshop, folder)
+            if (workshop / "earlier").exists():
+                (workshop / "earlier").rename(workshop / "discarded")
             for leftover in workshop.iterdir():
                 shutil.rmtree(leftover)
             yield workshop
@@ -106,13 +108,22 @@ def workshop_beside(folder: Path) -> Iterator[Path]:
             shutil.rmtree(workshop, ignore_errors=True)
 
 
-def swap_in(built: Path, folder: Path) -> None:
-    """Replace `folder` by `built`, which lies in its workshop."""
+@contextmanager
+def replacing(folder: Path, earlier: Manifest | None, workshop: Path) -> Iterator[Path]:
+    """Give an empty folder that takes the place of `folder`, unless someone's work is in that."""
+    state = state_of(folder) if earlier else 0
+    if earlier:
+        check_untouched(folder, earlier, thorough=True)
+    del earlier  # It can take hundreds of megabytes.
+    (workshop / "new").mkdir()
+    yield workshop / "new"
+    if state_of(folder) != state:
+        raise GestureDataError(f"{folder} was written to meanwhile, so it was left as it is")
     if folder.exists():
-        folder.rename(built.with_name("earlier"))
-    built.rename(folder)
+        folder.rename(workshop / "earlier")
+    (workshop / "new").rename(folder)
     with suppress(FileNotFoundError):
-        built.with_name("earlier").rename(built.with_name("discarded"))
+        (workshop / "earlier").rename(workshop / "discarded")
 
 
 def _put_back(workshop: Path, folder: Path) -> None:
@@ -146,8 +157,8 @@ def _locked(workshop: Path, folder: Path) -> Iterator[None]:
             if os.path.samestat(os.fstat(descriptor), workshop.stat()):
                 break
             # The writer that we waited for has removed the workshop that we locked.
-            os.close(descriptor)
-            descriptor = os.open(workshop, os.O_RDONLY)
+            stale, descriptor = descriptor, os.open(workshop, os.O_RDONLY)
+            os.close(stale)
         yield
     finally:
         os.close(descriptor)

@@ -21,6 +21,7 @@ _CONTENT = re.compile(
     r"(jpeg|png)?images?|imgs?|photos|pictures|pics|frames|jpe?g|png|labels?|anns?|annos?"
     r"|annots?|annotations?|xmls?|txts?|jsons?|imagesets"
 )
+_SPLIT_HINT = re.compile("train|val|test", re.IGNORECASE)
 _FILLER = re.compile(r"data|dataset|set|main|obj|yolo|voc|pascal|coco|createml|hagrid|instances")
 
 
@@ -74,6 +75,13 @@ def split_in_file_name(stem: str) -> Split | None:
     """The split in a name such as `instances_val2017` or `hands-train`."""
     found = {SPLIT_WORDS[word] for word in _words(stem) if word in SPLIT_WORDS}
     return found.pop() if len(found) == 1 else None
+
+
+def split_listed_in(file_name: str) -> Split | None:
+    """The split whose images a file such as `train.txt` lists."""
+    if file_name.endswith(".txt") and _SPLIT_HINT.search(file_name):
+        return SPLIT_WORDS.get(meaning_of(file_name.removesuffix(".txt")))
+    return None
 
 
 def enclosing_folders(folder: str) -> list[str]:

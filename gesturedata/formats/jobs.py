@@ -65,7 +65,7 @@ def run_job(options: ReadOptions, job: Job) -> Outcome:
         boxes=boxes,
         split=job.split,
         person=job.annotation.person if job.annotation else None,
-        group=copy[1] if copy else None,
+        group=copy[1].encode(errors="replace").decode() if copy else None,
     )
     return restored(sample, job.exported) if job.exported else sample, notes, bool(job.annotation)
 

@@ -6,13 +6,15 @@ from typing import Literal
 import msgspec
 from msgspec import Struct
 
-from gesturedata.errors import GestureDataError
+from gesturedata.errors import BadInput, GestureDataError
 from gesturedata.files import digest_of
+from gesturedata.formats.text import MEGABYTE, read_bytes
 from gesturedata.records import Box, ClassList, Origin, Split
 
 MANIFEST_NAME = "manifest.json"
 MANIFEST_FORMAT = 1
 DIGEST_LENGTH = 16
+_MAX_MANIFEST_BYTES = 4096 * MEGABYTE
 
 Pictures = Literal["copied", "linked", "none"]
 
@@ -65,10 +67,18 @@ def read_manifest(folder: Path) -> Manifest | None:
     """The folder's manifest, or None if gesturedata did not write one there."""
     path = folder / MANIFEST_NAME
     try:
-        content = path.read_bytes()
+        content = read_bytes(str(path), _MAX_MANIFEST_BYTES)
         stamp = msgspec.json.decode(content, type=_Stamp)
-    except (FileNotFoundError, NotADirectoryError, msgspec.DecodeError, RecursionError):
+    except (
+        FileNotFoundError,
+        NotADirectoryError,
+        msgspec.DecodeError,
+        UnicodeError,
+        RecursionError,
+    ):
         return None
+    except BadInput as error:
+        raise GestureDataError(f"{path}: {error}") from None
     if stamp.made_by != "gesturedata":
         return None
     if stamp.format != MANIFEST_FORMAT:

@@ -2,16 +2,19 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
 
 from gesturedata.formats.folder_names import meaning_of, meanings_of, name_key, split_among
 from gesturedata.formats.survey import Survey
 from gesturedata.media.header import is_image_name
+from gesturedata.records import SPLITS
 
 Images = tuple[str, ...]
 """The paths that a name may mean: none, one, or several if it is ambiguous."""
 
 _NEVER_RECURS = re.compile(r"[0-9a-f]{32}|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+_ANY_SUFFIX = ".*"
 _ABSOLUTE = re.compile(r"/|[A-Za-z]:|\w+://")
 
 
@@ -26,19 +29,22 @@ def stem_of(path: str) -> str:
 class ImageIndex:
     """Names such as `001` recur from folder to folder, so a match depends on both places.
 
-    A near match lies in the annotation's folder or its counterpart, as `images/train` is to
-    `labels/train`. A far match is taken only where nothing speaks against it.
+    A name is a stem, a file name or a path; `meanings` are those of the place that gives it.
     """
 
     def __init__(self, survey: Survey) -> None:
         self._meanings = survey.meanings
         self._by_key: dict[str, Images] = {}
         self._in_folder: dict[tuple[str, str], Images] = {}
+        """Only for the keys that several images share."""
         self._by_meanings: dict[frozenset[str], list[str]] = {}
-        self._spoken_for: set[str] = set()
+        self._by_word: dict[str, dict[str, None]] = {}
+        self._reserved: set[str] = set()
         shared: dict[str, list[str]] = {}
         for folder, names in survey.images.items():
             self._by_meanings.setdefault(survey.meanings[folder], []).append(folder)
+            for word in survey.meanings[folder] | meanings_of(os.path.basename(folder)):
+                self._by_word.setdefault(word, {})[folder] = None
             for name in names:
                 key, path = name_key(name[: name.rfind(".")]), folder + os.sep + name
                 first = self._by_key.setdefault(key, (path,))[0]
@@ -50,11 +56,15 @@ class ImageIndex:
                 place = (folder_of(path), key)
                 self._in_folder[place] = (*self._in_folder.get(place, ()), path)
 
-    def knows(self, name: str) -> bool:
-        return name_key(_parts(name)[1]) in self._by_key
+    def knows(self, stem: str) -> bool:
+        return name_key(_parts(self.as_stem(stem))[1]) in self._by_key
+
+    def as_stem(self, text: str) -> str:
+        """`a.jpg.xml` labels `a.jpg.jpg` if there is one, and otherwise `a.jpg`."""
+        return text + _ANY_SUFFIX if name_key(text) in self._by_key else text
 
     def near(self, name: str, folder: str, meanings: frozenset[str]) -> Images:
-        """`name` is a stem, a file name or a relative path, as written in `folder`."""
+        """In `folder` itself or its counterpart, as `images/train` is to `labels/train`."""
         inner, stem, suffix = _parts(name)
         key = name_key(stem)
         found = self._by_key.get(key, ())
@@ -64,57 +74,78 @@ class ImageIndex:
             folder, meanings = os.path.normpath(f"{folder}/{inner}"), meanings | meanings_of(inner)
         if len(found) == 1:
             home = folder_of(found[0])
-            return found if home == folder or self._meanings[home] == meanings else ()
-        found = self._in_folder.get((folder, key)) or tuple(
-            path
-            for home in self._by_meanings.get(meanings, ())
-            for path in self._in_folder.get((home, key), ())
+            is_near = home == folder or self._meanings[home] in (meanings, _unsplit(meanings))
+            return found if is_near else ()
+        found = (
+            self._within(key, [folder])
+            or self._within(key, self._by_meanings.get(meanings, ()))
+            or self._within(key, self._by_meanings.get(_unsplit(meanings), ()))
         )
         return _closest_name(found, stem, suffix)
 
+    def named(self, name: str, meanings: frozenset[str]) -> Images:
+        """In a folder that is called as in `name`, wherever that lies."""
+        inner, stem, _ = _parts(name)
+        key = name_key(stem)
+        found = self._by_key.get(key, ())
+        if not (found and inner):
+            return ()
+        word = next(filter(None, map(meaning_of, reversed(inner.split("/")))), "")
+        folders = self._by_word.get(word, {})
+        if len(folders) < len(found) > 1:
+            return self._best(self._within(key, folders), name, meanings)
+        return self._best([path for path in found if folder_of(path) in folders], name, meanings)
+
     def far(self, name: str, meanings: frozenset[str], *, has_near: bool) -> Images:
-        """`has_near`: other annotations from the same place found their images near them."""
-        inner, stem, suffix = _parts(name)
+        """Anywhere else, unless `has_near`: others from the same place found theirs nearer."""
+        stem = _parts(name)[1]
         found = self._by_key.get(name_key(stem), ())
         if not found or (len(found) == 1 and _NEVER_RECURS.search(stem)):
             return found
-        split = split_among(meanings)
-        found = tuple(p for p in found if not split or split_among(self._of(p)) in (None, split))
-        parent = meaning_of(inner.rpartition("/")[2])
-        named = tuple(p for p in found if parent and meaning_of(_parent_name(p)) == parent)
-        if named or has_near:
-            found = named
-        else:
-            found = tuple(path for path in found if folder_of(path) not in self._spoken_for)
-        wanted = meanings | meanings_of(inner)
-        best = max((len(wanted & self._of(path)) for path in found), default=0)
-        found = tuple(path for path in found if len(wanted & self._of(path)) == best)
-        return _closest_name(found, stem, suffix)
+        if has_near and not _NEVER_RECURS.search(stem):
+            return ()
+        free = [path for path in found if folder_of(path) not in self._reserved]
+        return self._best(free, name, meanings)
 
     def find_all(self, names: Sequence[str], folder: str, meanings: frozenset[str]) -> list[Images]:
         """The images for all the names in one file."""
-        near = [self.near(name, folder, meanings) for name in names]
+        near = [self.near(name, folder, meanings) or self.named(name, meanings) for name in names]
         has_near = any(near)
         return [
             found or self.far(name, meanings, has_near=has_near)
             for name, found in zip(names, near, strict=True)
         ]
 
-    def reserve(self, images: Images) -> None:
-        """Keep far matches out of the folders of images that have annotations near them."""
-        self._spoken_for.update(map(folder_of, images))
+    def reserve(self, image: str) -> None:
+        """Keep far matches out of the folder of an image that has its annotation near it."""
+        self._reserved.add(folder_of(image))
 
-    def _of(self, path: str) -> frozenset[str]:
-        return self._meanings[folder_of(path)]
+    def _within(self, key: str, folders: Iterable[str]) -> Images:
+        return tuple(path for folder in folders for path in self._in_folder.get((folder, key), ()))
+
+    def _best(self, paths: Iterable[str], name: str, meanings: frozenset[str]) -> Images:
+        """Those in no other split whose folders have most in common with the annotation's."""
+        inner, stem, suffix = _parts(name)
+        split, wanted = split_among(meanings), meanings | meanings_of(inner)
+        in_common = {}
+        for path in paths:
+            theirs = self._meanings[folder_of(path)]
+            if not split or split_among(theirs) in (None, split):
+                in_common[path] = len(wanted & theirs)
+        most = max(in_common.values(), default=0)
+        return _closest_name(tuple(p for p in in_common if in_common[p] == most), stem, suffix)
 
 
-def _parent_name(path: str) -> str:
-    return os.path.basename(folder_of(path))
+@lru_cache(maxsize=4096)
+def _unsplit(meanings: frozenset[str]) -> frozenset[str]:
+    return meanings.difference(SPLITS)
 
 
 def _parts(name: str) -> tuple[str, str, str]:
     """Folder, stem and image suffix. The folder only ever selects among listed images."""
     inner, _, base = name.replace("\\", "/").rpartition("/")
+    if base.endswith(_ANY_SUFFIX):
+        return inner, base.removesuffix(_ANY_SUFFIX), ""
     if is_image_name(base):
         stem, dot, suffix = base.rpartition(".")
         return inner, stem, dot + suffix

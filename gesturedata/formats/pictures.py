@@ -13,7 +13,7 @@ from gesturedata.records import Sample
 
 _SUFFIXES = {"JPEG": ".jpg", "PNG": ".png"}
 # ultralytics rewrites a JPEG that ends otherwise, and through a link that would reach the source.
-_ENDINGS = (b"\xff\xd9", b"IEND\xaeB`\x82")
+_ENDINGS = {"JPEG": b"\xff\xd9", "PNG": b"IEND\xaeB`\x82"}
 _WRITE_FLAGS = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
 
 
@@ -92,5 +92,5 @@ def _is_plain(header: Header, end: bytes) -> bool:
         header.orientation == 1
         and header.format in _SUFFIXES
         and header.mode in ("RGB", "L")
-        and end.endswith(_ENDINGS)
+        and end.endswith(_ENDINGS[header.format])
     )

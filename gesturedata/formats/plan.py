@@ -8,18 +8,18 @@ from pathlib import Path
 from gesturedata.errors import BadInput, Problem
 from gesturedata.formats.annotation import Annotation
 from gesturedata.formats.descriptions import Descriptions
-from gesturedata.formats.folder_names import split_among, split_in_file_name
+from gesturedata.formats.folder_names import split_among
 from gesturedata.formats.jobs import Job
 from gesturedata.formats.label_files import Sidecar, read_collection
 from gesturedata.formats.manifest import MANIFEST_NAME, read_manifest
 from gesturedata.formats.options import Format, ReadOptions
-from gesturedata.formats.pairing import ImageIndex, Images, folder_of, stem_of
+from gesturedata.formats.pairing import ImageIndex, Images, folder_of
 from gesturedata.formats.provenance import Exports
 from gesturedata.formats.selection import Selection
 from gesturedata.formats.sidecars import Sidecars, ambiguity
 from gesturedata.formats.survey import Survey, paths_in
 from gesturedata.media.header import is_image_name
-from gesturedata.records import Split
+from gesturedata.records import SPLITS, Split
 
 _MISSING_IMAGES = "annotations whose image is not there"
 
@@ -96,11 +96,8 @@ class Plan:
         self._selection.declare(collection.classes)
         self._problems += (Problem.of(path, error) for error in collection.errors)
         folder = folder_of(path)
-        meanings = self._survey.meanings[folder]
-        split = split_in_file_name(stem_of(path)) or split_among(meanings)
-        meanings |= {split} if split else set()
-        names = [annotation.image for annotation in collection.annotations]
-        found = self._index.find_all(names, folder, meanings)
+        split = self._sidecars.split_named_by(path)
+        found = self._images_of([item.image for item in collection.annotations], folder, split)
         for annotation, images in zip(collection.annotations, found, strict=True):
             if images:
                 self.matched += 1
@@ -118,6 +115,16 @@ class Plan:
                 or self._selection.admits((shape.label for shape in annotation.shapes), job.split)
             ):
                 yield job
+
+    def _images_of(self, names: list[str], folder: str, split: Split | None) -> list[Images]:
+        meanings = self._survey.meanings[folder]
+        found = self._index.find_all(names, folder, meanings | {split} if split else meanings)
+        if split and not any(found):
+            # A validation set carved out on paper, its images still in the training folder.
+            carved = self._index.find_all(names, folder, meanings.difference(SPLITS))
+            if all(len(images) == 1 and images[0] not in self._claimed for images in carved):
+                return carved
+        return found
 
     def _claim(self, annotation: Annotation, images: Images, split: Split | None) -> Job | None:
         image = images[0]

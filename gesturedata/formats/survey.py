@@ -10,6 +10,7 @@ from gesturedata.formats.folder_names import (
     enclosing_folders,
     meaning_of,
     meanings_of,
+    split_listed_in,
     subfolders,
 )
 from gesturedata.formats.manifest import MANIFEST_NAME
@@ -33,6 +34,8 @@ class Survey:
         self.path = _existing(path)
         self.labels: Listing = {}
         """Files that may hold annotations, or list the images of a split."""
+        self.lists: Listing = {}
+        """Text files around the source that may list the images of a split."""
         self.images: Listing = {}
         self.descriptions: Listing = {}
         """Class lists, dataset configurations and our own manifests."""
@@ -65,7 +68,9 @@ class Survey:
             self.nearby = set(self.images)
 
     def files(self) -> list[str]:
-        return list(chain(*map(paths_in, (self.descriptions, self.labels, self.images))))
+        return list(
+            chain(*map(paths_in, (self.descriptions, self.lists, self.labels, self.images)))
+        )
 
     def _scan(self, root: str, *, labels: bool, images: bool) -> None:
         *_, top = enclosing = enclosing_folders(root)
@@ -75,18 +80,22 @@ class Survey:
             self._add(folder, names, labels, images)
         for parent in enclosing[1:]:
             self.meanings.setdefault(parent, meanings_of(parent[len(top) :]))
-            self._add(*next(walk(parent, []), (parent, [])), False, False)
+            for folder in (parent, os.path.join(parent, "ImageSets", "Main")):
+                self._add(*next(walk(folder, []), (folder, [])), False, False)
 
     def _add(self, folder: str, names: list[str], labels: bool, images: bool) -> None:
+        is_masks = folder.endswith(("SegmentationClass", "SegmentationObject"))
         for name in names:
             if is_image_name(name):
-                if images:
+                if images and not is_masks:
                     self.images.setdefault(folder, []).append(name)
             elif name == MANIFEST_NAME or is_class_list(name) or is_config(name):
                 if name not in self.descriptions.setdefault(folder, []):
                     self.descriptions[folder].append(name)
             elif labels and name.lower().endswith(_LABEL_SUFFIXES):
                 self.labels.setdefault(folder, []).append(name)
+            elif split_listed_in(name) and name not in self.lists.setdefault(folder, []):
+                self.lists[folder].append(name)
 
     def _scan_beside(self, folder: str) -> None:
         """Given `labels/` or `Annotations/`, look for the images where they usually lie."""

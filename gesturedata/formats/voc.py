@@ -33,7 +33,8 @@ def parse_voc(text: str, source: str) -> Annotation | None:
     if not objects and ("<bndbox" in text or "<xmin" in text):
         raise BadInput("holds boxes outside any <object> element")
     shapes = [_shape(item, f"object {number}") for number, item in enumerate(objects, 1)]
-    image = f"{(root.findtext('folder') or '').strip()}/{(root.findtext('filename') or '').strip()}"
+    name = root.findtext("filename", "").strip()
+    image = f"{root.findtext('folder', '').strip()}/{name}" if name else root.findtext("path", "")
     return Annotation(source, shapes, True, image, _size(root.find("size")))
 
 

@@ -1,10 +1,8 @@
 """Writing samples as a dataset: whole or not at all, and the same bytes for the same content."""
 
 import os
-import re
-import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from contextlib import closing
 from functools import partial
 from pathlib import Path
@@ -14,41 +12,28 @@ import xxhash
 from msgspec import Struct
 from msgspec.structs import replace
 
-from gesturedata.errors import BadInput, GestureDataError, Problem, UsageError
+from gesturedata.errors import GestureDataError, Problem, UsageError
 from gesturedata.files import StrPath, digest_of_file
 from gesturedata.formats import destination as target
 from gesturedata.formats.annotation import checked_class_name
-from gesturedata.formats.folder_names import name_key
-from gesturedata.formats.layouts import SharedFiles, image_folder, label_file, label_text
+from gesturedata.formats.entries import write_image
+from gesturedata.formats.layouts import SharedFiles
 from gesturedata.formats.manifest import (
     DIGEST_LENGTH,
     MANIFEST_NAME,
     Manifest,
-    ManifestImage,
     Pictures,
-    short_digest,
 )
 from gesturedata.formats.options import Layout, check_choice
-from gesturedata.formats.pairing import folder_of, stem_of
+from gesturedata.formats.pairing import folder_of
 from gesturedata.formats.pictures import (
-    Picture,
     identity_of,
-    load_picture,
-    place_picture,
-    write_new,
 )
 from gesturedata.formats.spool import Spool
+from gesturedata.formats.stems import with_stems
 from gesturedata.parallel import parallel_map
 from gesturedata.progress import track
 from gesturedata.records import SPLITS, ClassList, Sample, Split
-
-_UNSAFE = re.compile(r'[\x00-\x1f\x7f-\x9f<>:"/\\|?*\u2028\u2029\ud800-\udfff\ufeff\ufffe\uffff]+')
-# Names that Windows reserves, and those that a reader would take for a class list or manifest.
-_RESERVED = {"con", "prn", "aux", "nul", "classes", "labels", "labelmap", "manifest"}
-_MAX_STEM_BYTES = 200
-
-Named = tuple[str, Sample]
-"""A sample and the stem of its files."""
 
 
 class Written(Struct, frozen=True, kw_only=True):
@@ -90,33 +75,17 @@ def write_dataset(
     head = Manifest(
         version="", layout=layout, classes=classes, notes=tuple(notes), images=[], pictures=pictures
     )
-    with target.workshop_beside(folder) as workshop:
-        earlier = target.earlier_export(folder)
-        export = _Export(samples, head, layout, folder, workers)
-        unchanged = earlier is not None and export.is_in(earlier)
-        if earlier and unchanged:
-            version = earlier.version
-        else:
-            state = target.state_of(folder)
-            if earlier:
-                target.check_untouched(folder, earlier, thorough=True)
-            elif state:
-                raise GestureDataError(f"{folder} was written to meanwhile, and was left as it is")
-            del earlier
-            version = export.build(workshop / "new")
-            if target.state_of(folder) != state:
-                raise GestureDataError(f"{folder} was written to meanwhile, and was left as it is")
-            target.swap_in(workshop / "new", folder)
-    return Written(
-        path=str(folder),
-        version=version,
-        images=export.splits.total(),
-        splits={split: export.splits[split] for split in SPLITS if export.splits[split]},
-        boxes=export.boxes,
-        unlabelled=export.unlabelled,
-        unchanged=unchanged,
-        problems=tuple(export.problems),
-    )
+    try:
+        with target.workshop_beside(folder) as workshop:
+            earlier = target.earlier_export(folder)
+            export = _Export(samples, head, layout, folder, workers)
+            if earlier and export.is_in(earlier):
+                return export.report(earlier.version, unchanged=True)
+            with target.replacing(folder, earlier, workshop) as root:
+                del earlier
+                return export.report(export.build(root), unchanged=False)
+    except OSError as error:
+        raise GestureDataError(f"could not write {folder}: {error.strerror or error}") from error
 
 
 class _Export:
@@ -139,6 +108,18 @@ class _Export:
                 f"there is no {'labelled ' * bool(self.unlabelled)}image to write"
             )
 
+    def report(self, version: str, *, unchanged: bool) -> Written:
+        return Written(
+            path=str(self._folder),
+            version=version,
+            images=self.splits.total(),
+            splits={split: self.splits[split] for split in SPLITS if self.splits[split]},
+            boxes=self.boxes,
+            unlabelled=self.unlabelled,
+            unchanged=unchanged,
+            problems=tuple(self.problems),
+        )
+
     def is_in(self, earlier: Manifest) -> bool:
         """Whether the earlier export is this one, and still whole."""
         settings = replace(earlier, version="", images=[], files={})
@@ -146,7 +127,7 @@ class _Export:
             return False
         version = _Version(self._head.classes)
         try:
-            for stem, sample in _named(self._samples):
+            for stem, sample in with_stems(self._samples):
                 identity = "" if self._head.pictures == "none" else identity_of(sample)
                 version.add(stem, sample, identity)
         except OSError:
@@ -157,11 +138,10 @@ class _Export:
 
     def build(self, root: Path) -> str:
         """Write everything under `root`, and return the version."""
-        root.mkdir()
         version = _Version(self._head.classes)
-        write = partial(_write_image, f"{root}/", self._layout, self._head.pictures, self._ids)
+        write = partial(write_image, f"{root}/", self._layout, self._head.pictures, self._ids)
         workers = 1 if self._head.pictures == "none" else self._workers
-        results = parallel_map(write, _named(self._samples), workers=workers, chunk=32)
+        results = parallel_map(write, with_stems(self._samples), workers=workers, chunk=32)
         with (
             SharedFiles(root, self._layout, self._ids, set(self.splits)) as shared,
             (root / MANIFEST_NAME).open("wb") as manifest,
@@ -189,11 +169,13 @@ class _Export:
     def _admitted(self, samples: Iterable[Sample]) -> Iterator[Sample]:
         for_drawing = self._layout == "labelimg"
         checked: set[str] = set()
+        exists = self._folder.exists()
         for sample in samples:
-            if (home := folder_of(sample.path)) not in checked:
+            is_link = exists and os.path.islink(sample.path)
+            if (home := sample.path if is_link else folder_of(sample.path)) not in checked:
                 checked.add(home)
                 if Path(os.path.realpath(home)).is_relative_to(self._folder):
-                    raise UsageError(f"{self._folder} holds the source of {sample.path}")
+                    raise UsageError(f"{self._folder} holds {sample.path}, a source; name another")
             if sample.boxes is None and not for_drawing:
                 self.unlabelled += 1
                 continue
@@ -220,62 +202,3 @@ class _Version:
 
     def text(self) -> str:
         return self._digest.hexdigest()
-
-
-def _named(samples: Iterable[Sample]) -> Iterator[Named]:
-    """Give each sample a stem that any disk accepts and tells from all the others."""
-    uses = dict.fromkeys(_RESERVED, 1)
-    for sample in samples:
-        stem = _UNSAFE.sub("_", sample.name or stem_of(sample.path)).lstrip(". ").rstrip()
-        if len(stem) > _MAX_STEM_BYTES or not stem.isascii():
-            encoded = unicodedata.normalize("NFC", stem).encode()
-            stem = encoded[:_MAX_STEM_BYTES].decode(errors="ignore").rstrip()
-        stem = wanted = stem or "image"
-        key = first_key = name_key(stem)
-        while key in uses:
-            uses[first_key] += 1
-            stem = f"{wanted}_{uses[first_key]}"
-            key = name_key(stem)
-        uses[key] = 1
-        yield stem, sample
-
-
-def _write_image(
-    root: str, layout: Layout, pictures: Pictures, ids: Mapping[str, int], named: Named
-) -> tuple[Named, ManifestImage | Problem, str]:
-    """A fault in the source is a problem; a fault in writing, such as a full disk, ends it all."""
-    stem, sample = named
-    if pictures == "none":
-        picture = Picture("." + sample.path.rpartition(".")[2], "")
-    else:
-        try:
-            picture = load_picture(sample, link=pictures == "linked")
-        except (BadInput, OSError) as error:
-            return named, Problem.of(sample.path, error), ""
-    file = image_folder(layout, sample.split) + stem + picture.suffix
-    if pictures != "none":
-        place_picture(picture, sample.path, root + file)
-    label_digest = None
-    if (text := label_text(layout, sample, stem + picture.suffix, ids)) is not None:
-        content = text.encode()
-        write_new(root + label_file(layout, sample.split, stem), content)
-        label_digest = short_digest(content)
-    boxes = sample.boxes or ()
-    origins = tuple([box.origin for box in boxes])
-    scores = tuple([box.score for box in boxes])
-    plain = origins.count("imported") == scores.count(None) == len(boxes)
-    entry = ManifestImage(
-        file,
-        sample.id,
-        sample.split,
-        sample.group,
-        sample.person,
-        sample.parent,
-        origins,
-        scores if scores.count(None) < len(boxes) else (),
-        () if plain and layout != "labelimg" else boxes,
-        picture.size,
-        picture.digest,
-        label_digest,
-    )
-    return named, entry, picture.identity

@@ -37,12 +37,13 @@ def is_config(name: str) -> bool:
     return name.lower().endswith((".yaml", ".yml", ".data"))
 
 
-def read_class_list(path: str, encoding: str) -> list[str]:
+def read_class_list(path: str, encoding: str) -> ClassIds:
     """A name for each line, blank lines included as empty names."""
     lines = read_text(path, encoding).rstrip().splitlines()
     if lines and lines[0].startswith("# label:"):  # CVAT's labelmap.txt
         lines = [line.rsplit(":", 3)[0] for line in lines[1:] if not line.startswith("background:")]
-    return [checked_class_name(line) if line.strip() else "" for line in lines]
+    names = (checked_class_name(line) if line.strip() else "" for line in lines)
+    return ClassIds(path, dict(enumerate(names)))
 
 
 def read_config(path: str, encoding: str) -> Config:
@@ -61,7 +62,10 @@ def read_config(path: str, encoding: str) -> Config:
         if isinstance(entry, str)
         and (found := _locate(entry, os.path.dirname(path), base if isinstance(base, str) else ""))
     ]
-    names = _names(fields.get("names"))
+    listed = fields.get("names")
+    if isinstance(listed, str) and (found := _locate(listed, os.path.dirname(path), "")):
+        return Config(read_class_list(found, encoding), splits)
+    names = _names(listed)
     return Config(ClassIds(path, names, "kpt_shape" in fields) if names else None, splits)
 
 

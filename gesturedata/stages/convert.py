@@ -12,7 +12,8 @@ from gesturedata.errors import GestureDataError, Problem, UsageError
 from gesturedata.files import StrPath
 from gesturedata.formats.destination import resolve_destination
 from gesturedata.formats.options import Exif, Format, Layout, ReadOptions, check_choice
-from gesturedata.formats.reading import NoImages, read_annotations
+from gesturedata.formats.reading import NoImages, Reading, read_annotations
+from gesturedata.formats.receipt import earlier_report, leave_receipt
 from gesturedata.formats.spool import Spool
 from gesturedata.formats.writing import write_dataset
 from gesturedata.progress import track
@@ -64,7 +65,27 @@ def convert(
         workers=workers,
     )
     reading = read_annotations(source, options, labels_only=labels_only)
-    _check_apart(reading.roots, resolve_destination(destination))
+    folder = resolve_destination(destination)
+    _check_apart(reading.roots, folder)
+    # Without images, comparing contents costs little more than comparing times.
+    stamp = None if labels_only else f"{reading.stamp()} {to} {link} {_release()}"
+    if stamp and (earlier := earlier_report(folder, stamp, ConvertReport)):
+        return replace(earlier, path=str(folder), unchanged=True)
+    report = _convert(reading, folder, to, link, labels_only, workers)
+    if stamp and not report.problems:
+        leave_receipt(folder, stamp, report)
+    return report
+
+
+def _release() -> str:
+    from importlib.metadata import version
+
+    return version("gesturedata")
+
+
+def _convert(
+    reading: Reading, folder: Path, to: Layout, link: bool, labels_only: bool, workers: int | None
+) -> ConvertReport:
     try:
         samples = Spool(track(reading, "Reading", reading.total))
     except NoImages as error:
@@ -75,7 +96,7 @@ def convert(
     written = write_dataset(
         _without_leaks(samples, reading.notes),
         ClassList.of(reading.classes, reading.mirrors),
-        destination,
+        folder,
         layout=to,
         link=link,
         workers=workers,
