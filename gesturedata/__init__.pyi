@@ -26,3 +26,4 @@ from .runtime.detector import detect as detect
 from .workflows.evaluation import evaluate as evaluate
 from .workflows.prediction import load_detector as load_detector
 from .workflows.prediction import predict as predict
+from .workflows.demo import demo as demo

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from functools import partial
 from itertools import chain, zip_longest
 
@@ -151,14 +151,18 @@ def _remove_copies_except(workspace: Workspace, wanted: set[str]) -> int:
 def _add_copies(
     workspace: Workspace, orders: Sequence[_Order], classes: ClassList, workers: int | None
 ) -> list[Problem]:
+    from gesturedata.media.tuning import tuned_for_pictures
+
     problems = []
     made = parallel_map(partial(_fulfil, workspace, classes), orders, workers=workers, chunk=4)
-    for outcome in track(made, "Augmenting", len(orders)):
-        if isinstance(outcome, Problem):
-            problems.append(outcome)
-        else:
-            workspace.add(outcome)
-        workspace.commit_now_and_then()
+    # Closing waits for the workers, so that none writes a file once the lock is given up.
+    with tuned_for_pictures(), closing(made):
+        for outcome in track(made, "Augmenting", len(orders)):
+            if isinstance(outcome, Problem):
+                problems.append(outcome)
+            else:
+                workspace.add(outcome)
+            workspace.commit_now_and_then()
     workspace.commit()
     return problems
 
@@ -208,7 +212,7 @@ def _draw_preview(workspace: Workspace, orders: Sequence[_Order]) -> bool:
         return Tile(read_rgb(workspace.checked_path(row)), row.boxes or (), caption)
 
     by_class = defaultdict(list)
-    for order in sorted(orders, key=lambda order: order.original.id):
+    for order in sorted(orders, key=lambda order: list(order.recipes)):
         by_class[next((box.label for box in order.original.boxes or ()), None)].append(order)
     in_turn = filter(None, chain.from_iterable(zip_longest(*by_class.values())))
     tiles: list[Tile] = []
