@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from contextlib import closing, suppress
+from contextlib import suppress
 from functools import partial
 from itertools import chain, zip_longest
 
@@ -155,8 +155,7 @@ def _add_copies(
 
     problems = []
     made = parallel_map(partial(_fulfil, workspace, classes), orders, workers=workers, chunk=4)
-    # Closing waits for the workers, so that none writes a file once the lock is given up.
-    with tuned_for_pictures(), closing(made):
+    with tuned_for_pictures():
         for outcome in track(made, "Augmenting", len(orders)):
             if isinstance(outcome, Problem):
                 problems.append(outcome)
