@@ -149,7 +149,7 @@ def _stored_request(folder: Path, asked: dict[str, Any]) -> Request:
     """The run's own request, as long as nothing that was asked for now contradicts it."""
     run = read_run(folder)
     stored = msgspec.json.decode(msgspec.json.encode(run.settings))
-    stored |= msgspec.structs.asdict(run.request)
+    stored |= run.request.changes | msgspec.structs.asdict(run.request)
     for name, value in {**asked, **asked.get("changes", {})}.items():
         if name != "changes" and value != stored[name]:
             raise UsageError(

@@ -18,8 +18,9 @@ from gesturetrain.hardware import choose_device, thread_count
 from gesturetrain.isolation import silenced
 from gesturetrain.loop import Loop
 from gesturetrain.model import Detector
+from gesturetrain.pace import spoken
 from gesturetrain.runs import CHECKPOINT_NAME, DatasetLink, Run, read_run, way_to, write_run
-from gesturetrain.settings import Request, Settings, settings_for
+from gesturetrain.settings import Request, Settings, for_carried_weights, settings_for
 from gesturetrain.starting import starting_model
 
 
@@ -74,7 +75,7 @@ def _begin(
     )
     return model, Run(
         request=request,
-        settings=settings,
+        settings=for_carried_weights(settings, request, start.carried_share),
         classes=dataset.classes.names,
         withheld=dataset.withheld,
         dataset=link,
@@ -86,11 +87,9 @@ def _begin(
 
 def _announce(run: Run, folder: Path, threads: int) -> None:
     settings = run.settings
-    place = {"cpu": f"the CPU ({threads} cores)", "mps": "the Apple GPU"}
-    if threads == 1:
-        place["cpu"] = "the CPU (1 core)"
-    limits = [f"{settings.epochs} epochs"] if settings.epochs else []
-    limits += [f"{settings.seconds / 60:.3g} min"] if settings.seconds else []
+    place = {"cpu": f"{threads} CPU core{'s' * (threads > 1)}", "mps": "the Apple GPU"}
+    limits = [f"{settings.epochs} epoch{'s' * (settings.epochs > 1)}"] if settings.epochs else []
+    limits += [spoken(settings.seconds)] if settings.seconds else []
     say(
         f"Training {run.model}{'' if run.start.weights else ' from scratch'} on "
         f"{run.dataset.train_images:,} images at {settings.imgsz} px, for {' or '.join(limits)}, "

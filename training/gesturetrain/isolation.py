@@ -36,7 +36,6 @@ def set_environment() -> None:
         YOLO_AUTOINSTALL="false",
         YOLO_VERBOSE="false",
         YOLO_CONFIG_DIR=str(cache_folder()),
-        ULTRALYTICS_SAFE_LOAD="true",
     )
     # Unset, ultralytics makes it 1.
     os.environ.setdefault("OMP_NUM_THREADS", str(worker_count()))

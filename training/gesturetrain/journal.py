@@ -51,6 +51,12 @@ class Journal:
         self.pace.start(len(self.history), seconds)
         return len(self.history)
 
+    def note_batch(self, batch: int) -> None:
+        """Ultralytics halves a batch that does not fit the GPU."""
+        if batch != self.run.settings.batch:
+            say(f"Out of memory, so the batch is now {batch}.")
+            self.run = replace(self.run, settings=replace(self.run.settings, batch=batch))
+
     def note_step(self) -> None:
         if self._estimate_is_due and (left := self.pace.first_estimate()) is not None:
             say(f"This will take about {spoken(left)}. If it is stopped, `--resume` continues it.")

@@ -12,8 +12,8 @@ from ultralytics.data.augment import RandomPerspective as RandomWarp
 from ultralytics.data.dataset import YOLODataset
 from ultralytics.utils.instance import Instances
 
-from gesturedata.errors import BadInput, GestureDataError
-from gesturedata.media.images import Pixels, read_rgb
+from gesturedata.errors import GestureDataError
+from gesturedata.media.images import Pixels
 from gesturedata.parallel import parallel_map
 from gesturedata.progress import track
 from gesturedata.records import ClassList, Sample
@@ -47,11 +47,12 @@ class Pictures(torch.utils.data.Dataset[Item]):
 
     def _decode(self, index: int) -> Pixels:
         sample = self.samples[index]
-        try:
-            rgb = read_rgb(sample.path)
-        except BadInput as error:
-            raise GestureDataError(f"{sample.path}: {error}") from error
-        return cv2.cvtColor(cv2.resize(rgb, shrunk_size(sample, self.imgsz)), cv2.COLOR_RGB2BGR)
+        # An export's pictures are upright JPEG or PNG, which OpenCV decodes fastest.
+        content = np.fromfile(sample.path, np.uint8)
+        image = cv2.imdecode(content, cv2.IMREAD_COLOR) if content.size else None
+        if image is None:
+            raise GestureDataError(f"{sample.path} is damaged; replace or reject that image")
+        return cv2.resize(image, shrunk_size(sample, self.imgsz)).astype(np.uint8, copy=False)
 
     def get_image_and_label(self, index: int) -> Item:
         sample = self.samples[index]

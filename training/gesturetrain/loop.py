@@ -21,7 +21,7 @@ from gesturetrain.journal import Journal
 from gesturetrain.loading import TrainingPictures, ValidationPictures
 from gesturetrain.losses import criterion_for
 from gesturetrain.model import Detector
-from gesturetrain.optimizers import optimizer_for
+from gesturetrain.optimizers import lay_out_like_parameters, optimizer_for
 from gesturetrain.pace import Pace
 from gesturetrain.runs import find_dataset, read_run
 from gesturetrain.validation import Validator
@@ -121,6 +121,7 @@ class Loop(Isolated, DetectionTrainer):
             copy.criterion = criterion_for(copy, self.settings)
         self.start_epoch = self.journal.restore(self._resumable())
         self.ema.updates = self.journal.updates
+        lay_out_like_parameters(self.optimizer)
 
     def _resumable(self) -> dict[str, Any]:
         return {
@@ -143,6 +144,7 @@ class Loop(Isolated, DetectionTrainer):
 
     def on_train_epoch_start(self) -> None:
         self.steps_done = 0
+        self.journal.note_batch(self.batch_size)
         # Seeded by the epoch, a resumed run draws what an unbroken one would have.
         seed = hash((self.run.request.seed, self.epoch, RANK)) % 2**32
         init_seeds(seed)
@@ -152,6 +154,7 @@ class Loop(Isolated, DetectionTrainer):
         self._open_or_close_mosaic()
 
     def on_train_batch_start(self) -> None:
+        self.detector.keep_statistics_fresh(self.ema.updates)
         for group in self.optimizer.param_groups:
             group["lr"] = group["initial_lr"] * self.lf(None)
 

@@ -22,6 +22,8 @@ from gesturetrain.blocks.sppf import SnakeSppf, Sppf
 from gesturetrain.designs import design_named
 from gesturetrain.designs.layers import Layer
 
+NORM_MOMENTUM = 0.03
+
 # Each takes the input channels, the output channels and the layer's own arguments.
 _BLOCKS: dict[str, Callable[..., nn.Module]] = {
     "conv": Conv,
@@ -71,13 +73,22 @@ class Detector(DetectionModel):
         self.yaml = {"design": design, "nc": self.nc, "channels": 3}
         for module in self.modules():
             if isinstance(module, nn.BatchNorm2d):
-                module.eps, module.momentum = 1e-3, 0.03
+                module.eps, module.momentum = 1e-3, NORM_MOMENTUM
 
     @property
     def head(self) -> AnchorDetect | AnchorFreeDetect:
         head = self.model[-1]
         assert isinstance(head, AnchorDetect | AnchorFreeDetect)
         return head
+
+    def keep_statistics_fresh(self, steps_done: int) -> None:
+        """Average normalisation statistics over the last tenth of the steps, while that is short.
+
+        At the usual momentum they trail the weights by 30 steps, and a short run detects nothing.
+        """
+        for module in self.modules():
+            if isinstance(module, nn.BatchNorm2d):
+                module.momentum = max(1 / (1 + steps_done / 10), NORM_MOMENTUM)
 
     def loss(self, batch: dict[str, Tensor], preds: Any = None) -> Any:
         """Apply `criterion`, which `gesturetrain.losses.criterion_for` makes."""

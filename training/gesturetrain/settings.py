@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 
 import msgspec
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 
 from gesturedata.errors import UsageError
 
@@ -26,7 +27,7 @@ class Settings(Struct, frozen=True, kw_only=True):
     precision: Literal["auto", "float32", "bfloat16", "float16"] = "auto"
 
     optimizer: Literal["muon", "adamw", "sgd"] = "muon"
-    lr: Annotated[float, Meta(gt=0, le=10)] = 0.002
+    lr: Annotated[float, Meta(gt=0, le=10)] = 0.006
     final_lr_share: Share = 0.01
     momentum: Annotated[float, Meta(gt=0, lt=1)] = 0.9
     weight_decay: Share = 0.05
@@ -102,6 +103,13 @@ def checked_changes(changes: dict[str, Any]) -> dict[str, Any]:
     return {name: stored[name] for name in changes}
 
 
+def for_carried_weights(settings: Settings, request: Request, carried_share: float) -> Settings:
+    """Lower the default rate, down to a sixth for a whole model, or it would erase the weights."""
+    if "lr" in RECIPES[request.recipe] | request.changes:
+        return settings
+    return replace(settings, lr=round(settings.lr / 6**carried_share, 5))
+
+
 def seconds_of(time: str | float) -> float:
     """`90s`, `10m` or `1.5h`; a bare number is minutes."""
     found = re.fullmatch(r"(\d*\.?\d+) *(s|m|min|h|)", str(time).strip().lower())
@@ -112,7 +120,7 @@ def seconds_of(time: str | float) -> float:
 
 def settings_for(request: Request, train_images: int, *, on_cpu: bool) -> Settings:
     """The recipe with the request's changes, and a size and length that suit data and device."""
-    images_to_show = 20_000 if on_cpu else 200_000
+    images_to_show = 13_000 if on_cpu else 200_000
     values = {
         "imgsz": 320 if on_cpu else 640,
         "epochs": min(max(math.ceil(images_to_show / train_images), 5), 300),
