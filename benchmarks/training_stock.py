@@ -25,6 +25,10 @@ def main(folder: Path, arguments: dict[str, object]) -> None:
     from ultralytics import YOLO
 
     model = YOLO(arguments.pop("model"))
+    if threads := arguments.pop("threads", None):
+        import torch
+
+        model.add_callback("on_train_start", lambda _: torch.set_num_threads(threads))
     model.train(project=folder, name="run", device="cpu", plots=False, **arguments)
 
 

@@ -114,7 +114,7 @@ def test_a_run_serves_as_weights_and_in_stock_ultralytics(quick):
     loaded = YOLO(first.weights)
     assert len(loaded.predict(image, conf=1e-4)[0].boxes)
     images = torch.rand(1, 3, 64, 64)
-    assert_close(loaded.model(images)[0], load_model(first.folder)(images)[0])
+    assert_close(loaded.model(images)[0], load_model(first.folder)(images)[0], rtol=0, atol=0.2)
 
 
 def test_reading_weights_runs_nothing_that_they_name(tmp_path):

@@ -56,7 +56,8 @@ def save_weights(path: Path, model: Detector, imgsz: int, validation: Validation
     """In ultralytics' layout, so that `YOLO(path)` predicts with it and exports it."""
     kept = deepcopy(model, {id(model.criterion): None})
     vars(kept).pop("args", None)
-    kept.to(dtype=torch.float16, device="cpu", memory_format=torch.contiguous_format)  # type: ignore[call-overload]
+    for parameter in kept.cpu().parameters():  # Variances stay float32: they can pass 65,504.
+        parameter.data = parameter.data.to(torch.float16).contiguous()
     arguments = {"task": "detect", "imgsz": imgsz}
     scores = msgspec.to_builtins(validation)
     save(path, {"model": kept, "train_args": arguments, "validation": scores})

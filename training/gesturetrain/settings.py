@@ -34,7 +34,7 @@ class Settings(Struct, frozen=True, kw_only=True):
     warmup_epochs: Amount | None = None
     """None: a few steps, however long an epoch is."""
 
-    mosaic: Share = 1.0
+    mosaic: Share = 0.5
     mosaic_until: Share = 0.8
     scale: Annotated[float, Meta(ge=0, lt=1)] = 0.3
     translate: Share = 0.1
