@@ -27,3 +27,4 @@ from .workflows.evaluation import evaluate as evaluate
 from .workflows.prediction import load_detector as load_detector
 from .workflows.prediction import predict as predict
 from .workflows.demo import demo as demo
+from .workflows.curation import curate as curate

@@ -5,7 +5,16 @@ Commands import their function when they run, which keeps `--help` and completio
 
 import sys
 
-from gesturedata.cli import augment, catalog, dataset, evaluation, exchange, sources, training  # noqa: F401
+from gesturedata.cli import (
+    augment,
+    catalog,
+    curation,
+    dataset,
+    evaluation,
+    exchange,
+    sources,
+    training,
+)  # noqa: F401
 from gesturedata.cli.app import app
 from gesturedata.errors import GestureDataError, UsageError
 from gesturedata.progress import say

@@ -1,0 +1,3 @@
+from gesturedata.curation.server.operators import register
+
+__all__ = ["register"]

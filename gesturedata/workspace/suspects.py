@@ -1,0 +1,46 @@
+"""Signs that an image's labels may be wrong."""
+
+from collections.abc import Sequence
+from itertools import combinations
+
+from gesturedata.records import NO_GESTURE, Box
+from gesturedata.workspace.rows import Row
+
+CLASH = "an import disagrees with an edit"
+DISPUTED = "a near-duplicate is labelled otherwise"
+AGAINST_NAME = "the class differs from the file or folder name"
+DOUBLED = "two boxes on one hand"
+TINY = "a box of a few pixels"
+SLIVER = "a box far longer than wide"
+
+_SAME_HAND_IOU = 0.7
+_FEWEST_PIXELS = 6
+_LONGEST_SHAPE = 6
+
+
+def suspicions(row: Row) -> list[str]:
+    found = [CLASH] if row.clash else []
+    if row.disputes:
+        found.append(DISPUTED)
+    if row.boxes:
+        shown = {box.label for box in row.boxes} - {NO_GESTURE}
+        # Someone who has edited the boxes has seen the picture, and knows better than its name.
+        if row.gesture and shown and row.gesture not in shown and not row.edited:
+            found.append(AGAINST_NAME)
+        found += _misshapen(row.boxes, row.width, row.height)
+    return found
+
+
+def _misshapen(boxes: Sequence[Box], width: int, height: int) -> list[str]:
+    found = set()
+    if any(a.overlap(b) >= _SAME_HAND_IOU for a, b in combinations(boxes, 2)):
+        found.add(DOUBLED)
+    for box in boxes:
+        left, top, right, bottom = box.xyxy
+        short, long = sorted(((right - left) * width, (bottom - top) * height))
+        if short < _FEWEST_PIXELS:
+            found.add(TINY)
+        # The frame's edge can cut a hand down to any shape.
+        elif long > _LONGEST_SHAPE * short and min(left, top, 1 - right, 1 - bottom) > 0.01:
+            found.add(SLIVER)
+    return sorted(found)
