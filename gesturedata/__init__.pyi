@@ -28,3 +28,4 @@ from .workflows.prediction import load_detector as load_detector
 from .workflows.prediction import predict as predict
 from .workflows.demo import demo as demo
 from .workflows.curation import curate as curate
+from .workflows.comparison import compare as compare

@@ -9,10 +9,12 @@ import typer
 
 from gesturedata.cli.app import AsJson, Workers, app
 from gesturedata.cli.output import count, finish, print_json, table
-from gesturedata.progress import printable
+from gesturedata.errors import UsageError
+from gesturedata.progress import printable, say
 
 if TYPE_CHECKING:
     from gesturedata.workflows.prediction import Prediction
+    from gesturetrain.evaluation.comparing import CompareReport
     from gesturetrain.evaluation.results import EvaluateReport, Scores
 
 Device = Annotated[
@@ -23,6 +25,10 @@ Threshold = Annotated[
     typer.Option(min=0, max=1, help="Least confidence. [default: as chosen on validation images]"),
 ]
 _PEOPLE_SHOWN = 8
+
+
+def _as_for_train(metavar: str, *names: str) -> object:
+    return typer.Option(*names, metavar=metavar, help="As for `train`.")
 
 
 @app.command()
@@ -80,6 +86,8 @@ def _evaluation_summary(report: "EvaluateReport") -> Iterator[str]:
         f"At confidence {report.threshold:.3f}: precision {overall.precision}, "
         f"recall {overall.recall}, F1 {overall.f1}."
     )
+    if report.best_threshold is not None:
+        yield f"On these images F1 is best near confidence {report.best_threshold:g}."
     if report.on_human_boxes:
         yield f"On the images with no model-made box: mAP50 {report.on_human_boxes.map50}."
     if withheld := report.withheld:
@@ -106,6 +114,110 @@ def _score_table(heading: str, rows: list[tuple[str, "Scores"]]) -> str:
         for name, s in rows
     ]
     return table((heading, "boxes", "precision", "recall", "F1", "mAP50"), cells)
+
+
+@app.command()
+def compare(
+    context: typer.Context,
+    entries: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[MODEL|RUN]...", help="Models to train, and existing runs."),
+    ] = None,
+    ablation: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Add a paper's variants: acbot, cbam or rf.")
+    ] = None,
+    seeds: Annotated[int, typer.Option(min=1, help="Train each model this many times.")] = 1,
+    against: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="The row to compare with. [default: each's baseline]"),
+    ] = None,
+    split: Annotated[
+        str | None, typer.Option(metavar="NAME", help="val, test, train or all. [default: val]")
+    ] = None,
+    data: Annotated[
+        Path | None,
+        typer.Option(metavar="PATH", help="Use this dataset, not the workspace or the runs' own."),
+    ] = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="DIR", help="For the runs and the report. [default: in the workspace]"
+        ),
+    ] = None,
+    epochs: Annotated[int | None, _as_for_train("N")] = None,
+    imgsz: Annotated[int | None, _as_for_train("N")] = None,
+    batch: Annotated[int | None, _as_for_train("N")] = None,
+    time: Annotated[str | None, _as_for_train("SPAN")] = None,
+    weights: Annotated[str | None, _as_for_train("FILE|RUN|none")] = None,
+    withhold: Annotated[list[str] | None, _as_for_train("CLASS")] = None,
+    recipe: Annotated[str | None, _as_for_train("NAME")] = None,
+    changes: Annotated[list[str] | None, _as_for_train("NAME=VALUE", "--set")] = None,
+    device: Device = None,
+    workers: Workers = None,
+    as_json: AsJson = False,
+) -> None:
+    """Train and score several models on one dataset, and tell real differences from noise."""
+    from gesturedata.workflows import comparison
+
+    if unpaired := [change for change in changes or () if "=" not in change]:
+        raise UsageError(f"--set takes NAME=VALUE, not {unpaired[0]!r}")
+    try:
+        report = comparison.compare(
+            entries or (),
+            ablation=ablation,
+            seeds=seeds,
+            against=against,
+            split=split,
+            data=data,
+            out=out,
+            workspace=context.obj,
+            device=device,
+            workers=workers,
+            epochs=epochs,
+            imgsz=imgsz,
+            batch=batch,
+            time=time,
+            weights=weights,
+            withhold=withhold or (),
+            recipe=recipe,
+            settings=dict(change.split("=", 1) for change in changes or ()),
+        )
+    except KeyboardInterrupt:
+        say("Stopped. The same command again keeps the finished runs and continues.")
+        raise
+    best = max(report.rows, key=lambda row: row.scores["map50"].value)
+    finish(
+        context,
+        report,
+        _comparison_summary(report),
+        as_json=as_json,
+        problems=report.problems,
+        next_command=["evaluate", best.runs[0]],
+    )
+
+
+def _comparison_summary(report: "CompareReport") -> Iterator[str]:
+    titles = {"map50": "mAP50", "map50_95": "mAP50-95", "recall": "recall"}
+    if "false_detection_rate" in report.rows[0].scores:
+        titles["false_detection_rate"] = "false det."
+    yield table(
+        ("model", "runs", *titles.values(), "ms", "against", "change in mAP50", "verdict"),
+        (
+            (
+                row.name,
+                len(row.runs),
+                *(f"{row.scores[metric].value:.3f}" for metric in titles),
+                f"{row.latency.median:.1f}",
+                row.against or "",
+                row.differences.get("map50", ""),
+                row.differences["map50"].verdict if row.against else "",
+            )
+            for row in report.rows
+        ),
+    )
+    yield f"Scored on {count(report.images, 'image')} ({report.split})."
+    yield from report.notes
+    yield f"Report: {report.page}"
 
 
 @app.command()

@@ -37,8 +37,7 @@ class Exam(Struct, frozen=True, kw_only=True):
 
 def exam_for(models: Sequence[Path], data: Path | None, split: str | None) -> Exam:
     """A split of `data`, or of the first run's own dataset. Unasked: test, else val, else all."""
-    if split is not None and split not in CHOICES:
-        raise UsageError(f"the split must be one of {', '.join(CHOICES)}, not {split!r}")
+    check_split(split)
     runs = [folder for folder in models if is_run(folder)]
     source = data or _own_dataset(runs)
     reading = read_annotations(source)
@@ -72,6 +71,11 @@ def exam_for(models: Sequence[Path], data: Path | None, split: str | None) -> Ex
         notes=(*notes, *interval_notes(len(set(groups.values())), resampled), *_origins(samples)),
         problems=(*reading.problems, *_lost(folder, manifest, chosen, reading.problems)),
     )
+
+
+def check_split(split: str | None) -> None:
+    if split is not None and split not in CHOICES:
+        raise UsageError(f"the split must be one of {', '.join(CHOICES)}, not {split!r}")
 
 
 def recording_of(sample: Sample) -> str:

@@ -8,8 +8,10 @@ from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.ndimage import gaussian_filter1d
 from scipy.sparse import csr_array
 
+from gesturedata.runtime.detector import MIN_SCORE
 from gesturetrain.evaluation.bootstrap import Draws, estimate, ratio, resample
 from gesturetrain.evaluation.matching import OVERLAPS, Outcome, Rows
 from gesturetrain.evaluation.results import Scores
@@ -18,6 +20,7 @@ Numbers = NDArray[np.intp]
 Curve = list[tuple[float, float]]
 
 RECALLS = np.linspace(0, 1, 101)
+THRESHOLDS = RECALLS.round(2).clip(MIN_SCORE)
 _MAX_CELLS = 4_000_000
 
 
@@ -77,12 +80,17 @@ class Tally:
         precision = np.where(found > 0, ratio(right, found), silent)
         return precision, ratio(right, labelled), ratio(2 * right, found + labelled)
 
-    def sweep(self, thresholds: Draws, names: Sequence[str]) -> tuple[Draws, Draws]:
-        """Precision and recall at each threshold, on the data as it is."""
+    def sweep(self, names: Sequence[str]) -> tuple[Draws, Draws, Draws]:
+        """Precision, recall and F1 at each of `THRESHOLDS`, on the data as it is."""
         rows = self._found[self._found_among(names)]
-        found = count_from(rows["score"], thresholds)
-        right = count_from(rows["score"][rows["hits"][:, 0]], thresholds)
-        return ratio(right, found), right / max(self._boxes[self._ids(names)].sum(), 1)
+        found, right = count_from(rows["score"]), count_from(rows["score"][rows["hits"][:, 0]])
+        labelled = self._boxes[self._ids(names)].sum()
+        return ratio(right, found), right / labelled, 2 * right / (found + labelled)
+
+    def best_threshold(self) -> float:
+        """Where the smoothed F1 is highest: amid a plateau, not at its edge."""
+        f1 = self.sweep(self.classes)[2]
+        return float(THRESHOLDS[gaussian_filter1d(f1, 4, mode="nearest").argmax()])
 
     def average_precision(self, names: Sequence[str]) -> Draws:
         """For each of `OVERLAPS`, the mean over those of the classes that a resample shows."""
@@ -119,9 +127,9 @@ class Tally:
         return np.isin(self._found["label"], self._ids(names))
 
 
-def count_from(scores: Draws, thresholds: Draws) -> Draws:
-    """How many scores reach each threshold."""
-    return (len(scores) - np.searchsorted(np.sort(scores), thresholds)).astype(np.float64)
+def count_from(scores: Draws) -> Draws:
+    """How many scores reach each of `THRESHOLDS`."""
+    return (len(scores) - np.searchsorted(np.sort(scores), THRESHOLDS)).astype(np.float64)
 
 
 def _joined(tables: Sequence[Rows], groups: Numbers) -> tuple[Rows, Numbers]:

@@ -10,11 +10,10 @@ from gesturedata.media.images import Pixels, read_rgb, scaled_down
 from gesturedata.pages import Picture, write_page
 from gesturedata.runtime.detector import Detector
 from gesturetrain.evaluation.loading import Explainable
-from gesturetrain.evaluation.metrics import Curve, Tally
+from gesturetrain.evaluation.metrics import THRESHOLDS, Curve, Tally
 from gesturetrain.evaluation.mistakes import Pair, examples, worst_mistakes
 from gesturetrain.evaluation.results import EvaluateReport
 from gesturetrain.evaluation.scoring import Scoring
-from gesturetrain.evaluation.withheld import THRESHOLDS
 
 _MISTAKES = 24
 _HEAT_MAPS_OF_RIGHT, _HEAT_MAPS_OF_WRONG = 8, 4
@@ -51,11 +50,11 @@ def write_evaluation_page(path: Path, scoring: Scoring, report: EvaluateReport) 
 
 
 def _by_threshold(tally: Tally) -> list[tuple[str, Curve]]:
-    precision, recall = tally.sweep(THRESHOLDS, tally.classes)
-    f1 = 2 * precision * recall / np.maximum(precision + recall, 1e-12)
     return [
         (name, [(x, y) for x, y in zip(THRESHOLDS, values, strict=True) if not np.isnan(y)])
-        for name, values in (("precision", precision), ("recall", recall), ("F1", f1))
+        for name, values in zip(
+            ("precision", "recall", "F1"), tally.sweep(tally.classes), strict=True
+        )
     ]
 
 

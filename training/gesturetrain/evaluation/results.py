@@ -77,6 +77,8 @@ class EvaluateReport(Struct, frozen=True, kw_only=True, tag_field="made_by", tag
     dataset_version: str | None
     split: str
     threshold: float
+    best_threshold: float | None
+    """The one with the best F1 on these images; given only for validation images."""
     overall: Scores
     by_class: dict[str, Scores]
     by_person: dict[str, Scores]

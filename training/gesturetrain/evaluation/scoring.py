@@ -9,12 +9,12 @@ from gesturedata.records import Sample
 from gesturedata.runtime.detector import Detector, threshold_for
 from gesturetrain.evaluation.exam import Exam, model_made, recording_of
 from gesturetrain.evaluation.latency import latency_of
-from gesturetrain.evaluation.loading import Measurable
+from gesturetrain.evaluation.loading import Measurable, Size
 from gesturetrain.evaluation.matching import outcomes_of
 from gesturetrain.evaluation.metrics import Tally
 from gesturetrain.evaluation.mistakes import confusion_of, pairs_of
-from gesturetrain.evaluation.results import EvaluateReport, Scores
-from gesturetrain.evaluation.withheld import withheld_scores
+from gesturetrain.evaluation.results import EvaluateReport, Latency, Scores
+from gesturetrain.evaluation.withheld import WithheldHands
 from gesturetrain.runs import is_run, read_run
 
 
@@ -38,6 +38,8 @@ class Scoring:
                 f" They show {', '.join(shown) or 'nothing'}"
             )
         self.tally = Tally(self.outcomes, detector.classes, exam.groups)
+        has_withheld = any(outcome.withheld for outcome in self.outcomes)
+        self.withheld = WithheldHands(self.outcomes, exam.groups) if has_withheld else None
         self.pairs = [pair for o in self.outcomes for pair in pairs_of(o, self.threshold)]
 
     def report(self) -> EvaluateReport:
@@ -53,6 +55,7 @@ class Scoring:
             dataset_version=exam.version,
             split=exam.split,
             threshold=threshold,
+            best_threshold=tally.best_threshold() if exam.split == "val" else None,
             overall=tally.scores(threshold),
             by_class={name: tally.scores(threshold, name) for name in tally.shown},
             by_person=by_person,
@@ -62,14 +65,20 @@ class Scoring:
             on_human_boxes=(
                 Tally(human, detector.classes, exam.groups).scores(threshold) if is_mixed else None
             ),
-            withheld=withheld_scores(self.outcomes, tally, exam.groups, threshold),
+            withheld=self.withheld.beside_recall(tally, threshold) if self.withheld else None,
             confusion=confusion_of(self.pairs, detector.classes),
-            size=detector.size() if isinstance(detector, Measurable) else None,
-            latency=latency_of(detector, [o.sample.path for o in self.outcomes], threshold),
-            notes=(*exam.notes, *self._notes()),
+            size=self.size(),
+            latency=self.latency(),
+            notes=(*exam.notes, *self.notes()),
             page=None,
             problems=tuple(self.problems),
         )
+
+    def size(self) -> Size | None:
+        return self.detector.size() if isinstance(self.detector, Measurable) else None
+
+    def latency(self) -> Latency:
+        return latency_of(self.detector, [o.sample.path for o in self.outcomes], self.threshold)
 
     def _scores_by(self, key: Callable[[Sample], str | None]) -> dict[str, Scores]:
         parts = defaultdict(list)
@@ -83,7 +92,7 @@ class Scoring:
             if any(outcome.truth for outcome in part)
         }
 
-    def _notes(self) -> list[str]:
+    def notes(self) -> list[str]:
         notes = []
         if self.run and not self.run.finished:
             notes.append(f"{self.folder.name} has not finished training.")
@@ -94,7 +103,7 @@ class Scoring:
             )
         if absent := [name for name in self.detector.classes if name not in self.tally.shown]:
             notes.append(f"No scored image shows {', '.join(absent)}: mAP leaves that out.")
-        if self.run and self.run.withheld and not any(o.withheld for o in self.outcomes):
+        if self.run and self.run.withheld and not self.withheld:
             notes.append(
                 f"No scored image shows {', '.join(self.run.withheld)}, which training withheld,"
                 " so there is no false-detection rate. Try another --split."
