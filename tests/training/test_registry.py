@@ -91,7 +91,7 @@ def test_mixed_precision_gives_nearly_the_same_loss(name, dtype, lively):
 @pytest.mark.parametrize("height, width", [(96, 160), (32, 32), (224, 32)])
 @torch.no_grad()
 def test_odd_and_rectangular_grids(model, height, width):
-    per_cell = 3 if DESIGNS[model.yaml["design"]].baseline == "yolov5s" else 1
+    per_cell = 3 if DESIGNS[model.design].baseline == "yolov5s" else 1
     out = model(pictures(1, 3, height, width))[0]
     assert out.shape == (1, 7, per_cell * 21 * height * width // 32**2)
     assert out.isfinite().all()

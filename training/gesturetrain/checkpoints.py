@@ -53,7 +53,7 @@ def load(path: Path) -> Any:
 
 
 def save_weights(path: Path, model: Detector, imgsz: int, validation: Validation) -> None:
-    """In ultralytics' layout, so that `YOLO(path)` predicts with it and exports it."""
+    """In ultralytics' layout, so that `YOLO(path)` predicts with it."""
     kept = deepcopy(model, {id(model.criterion): None})
     vars(kept).pop("args", None)
     for parameter in kept.cpu().parameters():  # Variances stay float32: they can pass 65,504.

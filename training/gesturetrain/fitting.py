@@ -1,5 +1,6 @@
 """Starting a run, or taking it up again, and training it to its end."""
 
+import re
 import subprocess
 import tempfile
 from importlib.metadata import version
@@ -7,7 +8,6 @@ from pathlib import Path
 from platform import python_version
 
 import cv2
-import torch
 import ultralytics
 from msgspec.structs import replace
 
@@ -52,8 +52,10 @@ def fit(
             loop.train()  # type: ignore[no-untyped-call]
         except subprocess.CalledProcessError as error:
             raise GestureDataError(f"training on GPUs {device} failed, as shown above") from error
-        except torch.OutOfMemoryError as error:
-            raise GestureDataError("out of GPU memory; lower --batch or --imgsz") from error
+        except RuntimeError as error:
+            if not re.search("out of memory|allocate memory", str(error)):
+                raise
+            raise GestureDataError("out of memory; lower --batch or --imgsz") from error
     return read_run(folder)
 
 

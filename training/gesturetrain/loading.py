@@ -1,5 +1,7 @@
 """Samples as ultralytics' batches: shrunk once, kept in memory, and mirrored by the rules."""
 
+# mypy: allow-untyped-calls
+
 import random
 from collections.abc import Sequence
 from typing import Any
@@ -82,7 +84,7 @@ class TrainingPictures(Pictures):
         self.partner_ids = np.array([self.class_ids[p] if p else NEVER for p in partners])
         self.mosaic = Mosaic(self, settings.imgsz, settings.mosaic)
         # Shared, so that the loader's worker processes see it change.
-        self.mosaic_is_on = torch.ones((), dtype=torch.bool).share_memory_()  # type: ignore[no-untyped-call]
+        self.mosaic_is_on = torch.ones((), dtype=torch.bool).share_memory_()
         size = (settings.imgsz, settings.imgsz)
         warp = RandomWarp(translate=settings.translate, scale=settings.scale, size=size)
         self.finish = Compose([warp, RandomHSV(*settings.hsv), self.format])
@@ -113,4 +115,5 @@ class ValidationPictures(Pictures):
         self.finish = Compose([LetterBox((height, width), scaleup=False), self.format])
 
     def __getitem__(self, index: int) -> Item:
-        return self.finish({**self.get_image_and_label(index), "ratio_pad": (1.0, 1.0)})
+        item: Item = self.finish({**self.get_image_and_label(index), "ratio_pad": (1.0, 1.0)})
+        return item

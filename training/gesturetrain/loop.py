@@ -1,5 +1,7 @@
 """Ultralytics' training loop, fed with our model, pictures, optimiser and schedule."""
 
+# mypy: allow-untyped-calls
+
 import sys
 from pathlib import Path
 from typing import Any
@@ -35,6 +37,16 @@ class Loop(Isolated, DetectionTrainer):
     For several GPUs ultralytics builds one of these in each process, from the arguments alone.
     So all else is read from the run's folder, which the argument `project` names.
     """
+
+    # The base class starts these as None, and fills them in before it calls any method below.
+    model: Any
+    ema: Any
+    optimizer: Any
+    scheduler: Any
+    lf: Any
+    validator: Any
+    metrics: Any
+    tloss: Any
 
     def __init__(
         self,
@@ -103,8 +115,8 @@ class Loop(Isolated, DetectionTrainer):
 
     def _build_train_pipeline(self) -> None:
         if self.device.type == "cpu":
-            self.detector.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
-        BaseTrainer._build_train_pipeline(self)  # type: ignore[no-untyped-call]
+            self.detector.to(memory_format=torch.channels_last)
+        BaseTrainer._build_train_pipeline(self)
 
     def build_optimizer(self, *_: Any, **__: Any) -> torch.optim.Optimizer:
         return optimizer_for(self.detector, self.settings)

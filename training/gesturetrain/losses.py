@@ -19,7 +19,7 @@ from gesturetrain.settings import Settings
 def criterion_for(model: Detector, settings: Settings) -> "AnchorLoss | v8DetectionLoss":
     """Make it once the model is on its device."""
     if isinstance(model.head, AnchorDetect):
-        return AnchorLoss(model.head, settings, design_named(model.yaml["design"]).loss != "ciou")
+        return AnchorLoss(model.head, settings, design_named(model.design).loss != "ciou")
     vars(model)["args"] = SimpleNamespace(box=7.5, cls=0.5, dfl=1.5)
     return v8DetectionLoss(model)
 

@@ -1,5 +1,7 @@
 """The one builder: a design's layers as an ultralytics detection model."""
 
+# mypy: allow-untyped-calls
+
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -68,6 +70,7 @@ class Detector(DetectionModel):
         self.stride = self.head.stride
         self.nc = len(classes)
         self.names = dict(enumerate(classes))
+        self.design = design
         self.task = "detect"
         # With no layer list here, the stock trainer fails instead of building another model.
         self.yaml = {"design": design, "nc": self.nc, "channels": 3}
@@ -95,7 +98,7 @@ class Detector(DetectionModel):
         if preds is None:
             images = batch["img"]
             with torch.autocast(images.device.type, self.autocast_to, bool(self.autocast_to)):
-                preds = self.predict(images)  # type: ignore[no-untyped-call]
+                preds = self.predict(images)
             for key in preds.keys() - {"feats"}:
                 preds[key] = tree_map_only(Tensor, Tensor.float, preds[key])
         return self.criterion(preds, batch)
@@ -105,7 +108,7 @@ class Detector(DetectionModel):
         for module in list(self.modules()):
             if isinstance(module, SnakeRepVit | Snake):
                 module.fold()
-        super().fuse(verbose=False)  # type: ignore[no-untyped-call]
+        super().fuse(verbose=False)
         return self
 
 

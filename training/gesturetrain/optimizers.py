@@ -71,7 +71,7 @@ class Muon(torch.optim.AdamW):
             kernel.mul_(1 - rate * group["weight_decay"])
             kernel.add_(update.float(), alpha=-rate * 0.2 * max(blocks.shape[1:]) ** 0.5)
             kernel.grad = None  # so that AdamW passes over it
-        super().step()  # type: ignore[no-untyped-call]
+        super().step()
 
 
 def orthogonalised(matrices: Tensor) -> Tensor:

@@ -1,5 +1,7 @@
 """A design's size and arithmetic, counted as the papers' tables count them."""
 
+from typing import Any
+
 import thop
 import torch
 from torch import Tensor
@@ -18,8 +20,8 @@ def size_of(design: str, classes: int, imgsz: int = 640) -> tuple[int, float]:
     return sum(parameter.numel() for parameter in model.parameters()), 2 * multiply_adds / 1e9
 
 
-def _count_attention(block: MultiScaleAttention, inputs: tuple[Tensor], _: Tensor) -> None:
+def _count_attention(block: Any, inputs: tuple[Tensor], _: Tensor) -> None:
     """The convolutions that the block's equations name, which its fast form avoids."""
-    _, channels, height, width = inputs[0].shape
+    channels, height, width = inputs[0].shape[1:]
     taps = 9 * height * width + height + width
-    block.total_ops += channels * block.gate.in_channels * taps  # type: ignore[operator]
+    block.total_ops += channels * block.gate.in_channels * taps

@@ -1,5 +1,7 @@
 """Carrying another model's weights into a design, wherever the layers match."""
 
+# mypy: allow-untyped-calls
+
 from collections import defaultdict
 from collections.abc import Sequence
 
@@ -64,6 +66,6 @@ def _copy_rows(source: Tensor, target: Tensor, classes: Sequence[str], model: De
         for index, name in model.names.items()
         if class_key(name) in their_row
     }
-    taken = source.unflatten(0, (anchors, -1))[:, list(rows.values())]
+    taken: Tensor = source.unflatten(0, (anchors, -1))[:, list(rows.values())]
     target.unflatten(0, (anchors, -1))[:, list(rows)] = taken.to(target.dtype)
     return taken.numel()

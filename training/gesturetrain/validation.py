@@ -29,7 +29,10 @@ class Validator(DetectionValidator):
     def scores(self, epoch: int) -> Validation:
         """Of the last call."""
         box = self.metrics.box
-        best_f1 = smooth(np.mean(box.f1_curve, 0), 0.1).argmax()
+        f1 = smooth(np.mean(box.f1_curve, 0), 0.1)
+        # Where many thresholds tie, the middle one is the safest on new images.
+        ties = np.flatnonzero(f1 >= f1.max() - 1e-6)
+        best_f1 = ties[len(ties) // 2]
         names = [self.metrics.names[index] for index in box.ap_class_index]
         return Validation(
             epoch=epoch,

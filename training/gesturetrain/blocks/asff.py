@@ -1,5 +1,7 @@
 """ASFF: Adaptively Spatial Feature Fusion (Liu et al., 2019)."""
 
+# mypy: allow-untyped-calls
+
 from collections.abc import Sequence
 
 import torch

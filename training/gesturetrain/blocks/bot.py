@@ -1,5 +1,7 @@
 """C3BoT: a C3 whose bottleneck attends, after Bottleneck Transformers (Srinivas et al., 2021)."""
 
+# mypy: allow-untyped-calls
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F

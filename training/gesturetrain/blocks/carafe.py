@@ -25,6 +25,6 @@ class Carafe(nn.Module):
         padded = F.pad(x.permute(0, 2, 3, 1), (0, 0, *[WINDOW // 2] * 4))
         rows = torch.cat([padded[:, :, dx : dx + width] for dx in range(WINDOW)], 3)
         windows = torch.cat([rows[:, dy : dy + height] for dy in range(WINDOW)], 3)
-        mixed = weights.to(x.dtype) @ windows.reshape(-1, WINDOW**2, channels)
+        mixed: Tensor = weights.to(x.dtype) @ windows.reshape(-1, WINDOW**2, channels)
         mixed = mixed.reshape(batch, height, width, 2, 2, channels).transpose(2, 3)
         return mixed.reshape(batch, 2 * height, 2 * width, channels).permute(0, 3, 1, 2)

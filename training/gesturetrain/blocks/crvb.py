@@ -1,5 +1,7 @@
 """YOLOv8n-RF's stages: RepViT blocks (Wang et al., 2024) around a snake convolution, with EMA."""
 
+# mypy: allow-untyped-calls
+
 import torch
 from torch import Tensor, nn
 from ultralytics.nn.modules import Conv

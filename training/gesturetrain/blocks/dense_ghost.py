@@ -1,5 +1,7 @@
 """Ghost modules (Han et al., 2020), densely linked, in the place of a C3."""
 
+# mypy: allow-untyped-calls
+
 import torch
 from torch import Tensor, nn
 from ultralytics.nn.modules import Conv, GhostConv

@@ -42,7 +42,7 @@ class MultiScaleAttention(nn.Module):
         u_shares = self.norm.bias.softmax(0)
         kernel = (u_shares[:, None, None, None] * self.local.weight).sum(0)
         kernel = (own_group[..., None, None, None] * kernel).flatten(1, 2)
-        bias = (u_shares * self.local.bias).sum().expand(GROUPS)
+        bias = (u_shares * self.local.get_parameter("bias")).sum().expand(GROUPS)
         from_v = F.conv2d(z.permute(0, 3, 1, 2), kernel, bias, padding=1).permute(0, 2, 3, 1)
 
         gates = (from_v + from_u.reshape(batch, height, width, GROUPS)).sigmoid()

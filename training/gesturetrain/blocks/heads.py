@@ -1,5 +1,7 @@
 """Detection heads: YOLOv5's, with anchors and objectness, and YOLOv8's."""
 
+# mypy: allow-untyped-calls
+
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -24,7 +26,7 @@ class AnchorFreeDetect(Detect):
     def __init__(self, inputs: Sequence[int], classes: int) -> None:
         super().__init__(classes, ch=tuple(inputs))
         self.stride = torch.tensor(STRIDES, dtype=torch.float32)
-        self.bias_init()  # type: ignore[no-untyped-call]
+        self.bias_init()
 
 
 class AnchorDetect(Detect):

@@ -1,5 +1,7 @@
 """Dynamic snake convolution (Qi et al., 2023): depthwise, of length 3, in both orientations."""
 
+# mypy: allow-untyped-calls
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
@@ -48,7 +50,7 @@ class Snake(nn.Module):
         """Absorb the normalisation, and a parallel branch that computes `centre * x + offset`."""
         if isinstance(self.norm, nn.BatchNorm2d):
             scale, shift = affine_of(self.norm)
-            self.taps *= scale[:, None]
+            self.taps.mul_(scale[:, None])
             self.taps[:, 0] += centre
             self.offset = nn.Parameter(shift + offset, requires_grad=False)
             self.norm = nn.Identity()

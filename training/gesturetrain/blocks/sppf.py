@@ -1,5 +1,7 @@
 """Fast spatial pyramid pooling: the stock form, and YOLOv8n-RF's SPPF-DSConvEMA."""
 
+# mypy: allow-untyped-calls
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
