@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import partial
 from itertools import chain, zip_longest
 
 import msgspec
@@ -12,10 +11,9 @@ from msgspec.structs import replace
 
 from gesturedata.errors import BadInput, GestureDataError, Problem
 from gesturedata.files import StrPath, digest_of, write_whole
-from gesturedata.parallel import parallel_map, worker_count
-from gesturedata.progress import track
+from gesturedata.parallel import worker_count
 from gesturedata.records import ClassList
-from gesturedata.stages.recipes import AugmentSettings, Recipe, recipes_for
+from gesturedata.stages.recipes import AugmentSettings, Order, recipes_for
 from gesturedata.stages.split import refresh_split
 from gesturedata.workspace import COPIES, KEPT, ORIGINALS, Row, Workspace, open_workspace, store
 
@@ -32,13 +30,6 @@ class AugmentReport(Struct, frozen=True, kw_only=True):
     removed: int = 0
     preview: str | None = None
     problems: tuple[Problem, ...] = ()
-
-
-class _Order(Struct, frozen=True):
-    """Copies of one image: each one's recipe, by its id."""
-
-    original: Row
-    recipes: dict[str, Recipe]
 
 
 def augment(
@@ -75,7 +66,7 @@ def augment(
         if undo:
             opened.save_setting("augment", None)
             return AugmentReport(removed=_remove_copies_except(opened, set()))
-        if not any(row.trainable for row in opened.rows(f"{ORIGINALS} AND {KEPT}")):
+        if not opened.count(_labelled(opened)):
             raise GestureDataError(
                 "there are no labelled images to augment; `gesturedata import` brings labels in"
             )
@@ -102,17 +93,21 @@ def _refresh(workspace: Workspace, settings: AugmentSettings, workers: int | Non
         return replace(last, preview=str(preview))
 
     classes = workspace.classes.class_list()
-    training = workspace.rows(f"{ORIGINALS} AND {KEPT} AND split = 'train'")
-    orders = [_order_for(row, settings, classes) for row in training if row.trainable]
+    training = workspace.rows(f"{_labelled(workspace)} AND split = 'train'")
+    orders = [_order_for(row, settings, classes) for row in training]
     usable = {id for order in orders for id in order.recipes if media.copy_name(id) in files}
     removed = _remove_copies_except(workspace, usable)
     present = _copy_ids(workspace)
     missing = [
-        _Order(order.original, recipes)
+        Order(order.original, recipes)
         for order in orders
         if (recipes := {id: recipe for id, recipe in order.recipes.items() if id not in present})
     ]
-    problems = _add_copies(workspace, missing, classes, workers)
+    problems: list[Problem] = []
+    if missing:
+        from gesturedata.stages.copies import add_copies  # Slow, as it loads albumentations.
+
+        problems = add_copies(workspace, missing, classes, workers)
     report = AugmentReport(originals=len(orders), copies=workspace.count(COPIES))
     shown = _draw_preview(workspace, orders)
     if not problems:
@@ -126,12 +121,16 @@ def _refresh(workspace: Workspace, settings: AugmentSettings, workers: int | Non
     )
 
 
-def _order_for(original: Row, settings: AugmentSettings, classes: ClassList) -> _Order:
+def _labelled(workspace: Workspace) -> str:
+    return f"{ORIGINALS} AND {KEPT} AND {workspace.classes.labelled_condition()}"
+
+
+def _order_for(original: Row, settings: AugmentSettings, classes: ClassList) -> Order:
     """A copy's id covers all that shapes it, so an outdated copy can never pass for a new one."""
     boxes = original.boxes or ()
     shaping = [original.id, original.digest, boxes, [classes.mirrored(b.label) for b in boxes]]
     recipes = recipes_for(original.id, boxes, settings, classes)
-    return _Order(original, {digest_of(msgspec.json.encode([shaping, r]))[:16]: r for r in recipes})
+    return Order(original, {digest_of(msgspec.json.encode([shaping, r]))[:16]: r for r in recipes})
 
 
 def _copy_ids(workspace: Workspace) -> set[str]:
@@ -148,61 +147,7 @@ def _remove_copies_except(workspace: Workspace, wanted: set[str]) -> int:
     return len(present - wanted)
 
 
-def _add_copies(
-    workspace: Workspace, orders: Sequence[_Order], classes: ClassList, workers: int | None
-) -> list[Problem]:
-    from gesturedata.media.tuning import tuned_for_pictures
-
-    problems = []
-    made = parallel_map(partial(_fulfil, workspace, classes), orders, workers=workers, chunk=4)
-    with tuned_for_pictures():
-        for outcome in track(made, "Augmenting", len(orders)):
-            if isinstance(outcome, Problem):
-                problems.append(outcome)
-            else:
-                workspace.add(outcome)
-            workspace.commit_now_and_then()
-    workspace.commit()
-    return problems
-
-
-def _fulfil(workspace: Workspace, classes: ClassList, order: _Order) -> list[Row] | Problem:
-    """Write the files of one image's copies, and return their rows."""
-    from gesturedata.media.images import encode_jpeg, read_rgb
-    from gesturedata.stages.transforms import transform
-
-    original, rows = order.original, []
-    try:
-        pixels = read_rgb(workspace.checked_path(original))
-    except (BadInput, OSError) as error:
-        return Problem.of(workspace.path_of(original), error)
-    for id, recipe in order.recipes.items():
-        changed, boxes = transform(pixels, original.boxes or (), recipe, classes)
-        if all((new == old).all() for new, old in zip(changed, pixels, strict=True)):
-            continue  # A blank or symmetric picture: the copy would only repeat it.
-        content = encode_jpeg(changed)
-        workspace.media.write(workspace.media.copy_name(id), content)
-        rows.append(
-            Row(
-                id=id,
-                source=original.source,
-                stored=workspace.media.copy_name(id),
-                digest=digest_of(content),
-                width=original.width,
-                height=original.height,
-                frame=original.frame,
-                time=original.time,
-                person=original.person,
-                boxes=boxes,
-                parent=original.id,
-                group=original.group,
-                split=original.split,
-            )
-        )
-    return rows
-
-
-def _draw_preview(workspace: Workspace, orders: Sequence[_Order]) -> bool:
+def _draw_preview(workspace: Workspace, orders: Sequence[Order]) -> bool:
     """Show a few originals beside a stored copy of each, taking the classes in turn."""
     from gesturedata.media.images import encode_jpeg, read_rgb
     from gesturedata.media.sheets import Tile, contact_sheet

@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from gesturedata.errors import UsageError
 from gesturedata.records import Box, ClassList
+from gesturedata.workspace import Row
 
 # A drawn change is at least this share of its limit, so that it shows.
 _LEAST_CHANGE = 0.25
@@ -63,6 +64,13 @@ class Recipe(Struct, frozen=True, gc=False):
             self.noise and "noise",
         )
         return ", ".join(part for part in parts if part)
+
+
+class Order(Struct, frozen=True):
+    """The copies to make of one image: each one's recipe, by its id."""
+
+    original: Row
+    recipes: dict[str, Recipe]
 
 
 def recipes_for(

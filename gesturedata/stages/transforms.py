@@ -40,7 +40,7 @@ def _import_albumentations() -> ModuleType:
     return cast(ModuleType, albumentations)
 
 
-# Each is applied with a recipe's values, never with random ones of its own, so threads share them.
+# Each is applied with a recipe's values, never with random ones, so workers share them.
 _albumentations = _import_albumentations()
 _FLIP = _albumentations.HorizontalFlip()
 _VERTICAL_FLIP = _albumentations.VerticalFlip()
