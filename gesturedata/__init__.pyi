@@ -29,3 +29,4 @@ from .workflows.prediction import predict as predict
 from .workflows.demo import demo as demo
 from .workflows.curation import curate as curate
 from .workflows.comparison import compare as compare
+from .stages.check import check as check

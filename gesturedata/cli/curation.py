@@ -1,12 +1,23 @@
 """Commands for looking at the data."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from gesturedata.cli.app import AsJson, app
+from gesturedata.cli.app import AsJson, Workers, app
+from gesturedata.cli.exchange import (
+    Encoding,
+    ExifRule,
+    ImagesFolder,
+    SourceFormat,
+    class_names,
+    note_lines,
+)
 from gesturedata.cli.output import count, finish, next_step
+
+_CASES_SHOWN = 3
 
 
 @app.command()
@@ -60,3 +71,68 @@ def curate(
         problems=report.problems,
         next_command=next_step(context),
     )
+
+
+@app.command()
+def check(
+    context: typer.Context,
+    path: Annotated[
+        Path | None,
+        typer.Argument(
+            metavar="[PATH]", help="A dataset or its data.yaml. [default: the workspace]"
+        ),
+    ] = None,
+    strict: Annotated[
+        bool, typer.Option("--strict", help="Exit with 1 if any finding is an error.")
+    ] = False,
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="[default: ./gesturedata-check.html]")
+    ] = None,
+    ignore: Annotated[
+        list[str] | None, typer.Option(metavar="A,B", help="Kinds of findings to leave out.")
+    ] = None,
+    pattern: Annotated[
+        str | None, typer.Option(help="Read people from a dataset's file names, as in {person}_*.")
+    ] = None,
+    images: ImagesFolder = None,
+    format: SourceFormat = None,
+    encoding: Encoding = "utf-8",
+    exif: ExifRule = "upright",
+    workers: Workers = None,
+    as_json: AsJson = False,
+) -> None:
+    """Audit the workspace or a dataset, and write an HTML report."""
+    from gesturedata.stages.check import check
+
+    report = check(
+        path,
+        workspace=context.obj,
+        out=out,
+        ignore=class_names(ignore),
+        images=images,
+        format=format,
+        encoding=encoding,
+        exif=exif,
+        pattern=pattern,
+        workers=workers,
+    )
+    summary = []
+    for finding in report.findings:
+        summary += [f"{finding.severity} [{finding.kind}] {finding.message}", f"  {finding.advice}"]
+        if finding.severity == "error":
+            summary += [f"  {'  '.join(files[:3])}" for files in finding.files[:_CASES_SHOWN]]
+    errors = sum(finding.severity == "error" for finding in report.findings)
+    summary += [
+        f"Checked {count(report.images, 'image')} with {count(report.boxes, 'box', 'boxes')}:"
+        f" {count(errors, 'error')}, {count(len(report.findings) - errors, 'warning')}.",
+        *note_lines(report.repairs),
+        f"Report: {report.page}",
+    ]
+    following: Sequence[object] = ["import", path]
+    if path is None:
+        following = next_step(context) if report.passed else ["curate"]
+    finish(
+        context, report, summary, as_json=as_json, problems=report.problems, next_command=following
+    )
+    if strict and not report.passed:
+        raise typer.Exit(1)

@@ -21,7 +21,7 @@ REJECT, DUPLICATE, BACKGROUND = "reject", "duplicate", "background"
 # These ask for something once, and are then removed.
 RESTORE, ACCEPT, KEEP_MINE, TAKE_RIVAL = "restore", "accept", "keep-mine", "take-rival"
 
-_CONTRADICTED = "the run sees another class"
+_CONTRADICTED = "a class that the run contradicts"
 
 
 class Facts(Struct, frozen=True, gc=False):
@@ -29,6 +29,7 @@ class Facts(Struct, frozen=True, gc=False):
 
     image_id: str
     status: Status
+    classes: Sequence[str]
     labels: Labels
     split: Split | None
     person: str | None
@@ -89,6 +90,7 @@ class Dealer:
         facts = Facts(
             image_id=row.id,
             status=status,
+            classes=sorted({box.label for box in boxes}),
             labels=labels,
             split=row.split,
             person=row.person,

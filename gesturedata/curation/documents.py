@@ -76,6 +76,8 @@ def drawn_boxes(sample: Document) -> list[Drawn] | None:
 
 def _detection(box: Box, **attributes: Any) -> Document:
     left, top, right, bottom = box.xyxy
+    if box.score is not None:  # The Annotate tab cannot draw a box whose confidence is null.
+        attributes["confidence"] = box.score
     return {
         "_id": ObjectId(),
         "_cls": "Detection",
@@ -83,7 +85,6 @@ def _detection(box: Box, **attributes: Any) -> Document:
         "tags": [],
         "label": box.label,
         "bounding_box": [left, top, right - left, bottom - top],
-        "confidence": box.score,
         **attributes,
     }
 
@@ -101,7 +102,8 @@ def _boxes_field(boxes: Sequence[Box], present: list[Document]) -> Document:
             if (drawn := _drawn(old)) and drawn.is_at(box):
                 present.remove(old)
                 same = {name: old[name] for name in ("_id", "bounding_box")}
-                detection = old | detection | same | {"tags": _own_tags(old.get("tags"))}
+                others = {name: value for name, value in old.items() if name != "confidence"}
+                detection = others | detection | same | {"tags": _own_tags(old.get("tags"))}
                 break
         detections.append(detection)
     return _detections(detections)

@@ -6,9 +6,9 @@ from itertools import combinations
 from gesturedata.records import NO_GESTURE, Box
 from gesturedata.workspace.rows import Row
 
-CLASH = "an import disagrees with an edit"
-DISPUTED = "a near-duplicate is labelled otherwise"
-AGAINST_NAME = "the class differs from the file or folder name"
+CLASH = "a clash between an import and an edit"
+DISPUTED = "a near-duplicate that is labelled otherwise"
+AGAINST_NAME = "a class that differs from the file or folder name"
 DOUBLED = "two boxes on one hand"
 TINY = "a box of a few pixels"
 SLIVER = "a box far longer than wide"
@@ -24,8 +24,7 @@ def suspicions(row: Row) -> list[str]:
         found.append(DISPUTED)
     if row.boxes:
         shown = {box.label for box in row.boxes} - {NO_GESTURE}
-        # Someone who has edited the boxes has seen the picture, and knows better than its name.
-        if row.gesture and shown and row.gesture not in shown and not row.edited:
+        if row.gesture and shown and row.gesture not in shown:
             found.append(AGAINST_NAME)
         found += _misshapen(row.boxes, row.width, row.height)
     return found

@@ -11,6 +11,7 @@ from gesturedata.curation.server.views import save_views
 _TEXT, _WHOLE, _NUMBER, _TEXTS = fo.StringField, fo.IntField, fo.FloatField, fo.ListField
 _FACTS = {
     "image": {
+        "classes": (_TEXTS, "The classes of its boxes"),
         "status": (_TEXT, "kept, duplicate or rejected. Tags change it"),
         "labels": (_TEXT, "Whose boxes it has: person, model, background or none"),
         "split": (_TEXT, "train, val or test"),
@@ -39,6 +40,15 @@ _LABELS = {
     BOXES: "The boxes that training uses. Edits are saved to the workspace",
     PREDICTIONS: "What the run given with --run detects",
     RIVAL: "Imported boxes that clash with your edit",
+}
+_COLOURS = {
+    BOXES: "#00d648",
+    PREDICTIONS: "#ff7a00",
+    RIVAL: "#e040fb",
+    "classes": "#12823b",
+    "status": "#4a4f57",
+    "split": "#0b63b6",
+    "person": "#6a3d9a",
 }
 
 
@@ -69,7 +79,8 @@ def _add_fields(dataset: fo.Dataset) -> None:
         for name, (kind, text) in group.items():
             items = _TEXT if kind is _TEXTS else None
             add(name, kind, subfield=items, description=text, read_only=True)
-    for name in ("filepath", "metadata", PREDICTIONS, RIVAL):
+    # No field of labels can be read-only: the Annotate tab would then fail to load.
+    for name in ("filepath", "metadata"):
         if not (field := dataset.get_field(name)).read_only:
             field.read_only = True
             field.save()
@@ -85,13 +96,10 @@ def _arrange(dataset: fo.Dataset) -> None:
         fo.SidebarGroupDocument(name=name, paths=paths, expanded=name not in ("more", "metadata"))
         for name, paths in groups.items()
     ]
-    config.active_fields = ActiveFields(paths=[*_LABELS, "tags", "split", "person"])
+    config.active_fields = ActiveFields(paths=[*_LABELS, "classes", "status", "split", "person"])
     config.color_scheme = fo.ColorScheme(
         color_by="field",
-        fields=[
-            {"path": name, "fieldColor": colour}
-            for name, colour in zip(_LABELS, ("#12a150", "#e8590c", "#9c36b5"), strict=True)
-        ],
+        fields=[{"path": name, "fieldColor": colour} for name, colour in _COLOURS.items()],
     )
     dataset.save()
 

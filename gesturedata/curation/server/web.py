@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 
 import fiftyone as fo
-from fiftyone.core.state import StateDescription
+from fiftyone.core.state import StateDescription, build_color_scheme
 from fiftyone.server.app import app as fiftyone_app
 from fiftyone.server.events import set_port
 from fiftyone.server.events.state import set_state
@@ -73,7 +73,8 @@ def serve(folder: Path, port: int) -> None:
         ],
     )
     set_port(port)
-    set_state(StateDescription(dataset=fo.load_dataset(DATASET)))
+    dataset = fo.load_dataset(DATASET)
+    set_state(StateDescription(dataset=dataset, color_scheme=build_color_scheme(None, dataset)))
     config = Config()
     config.bind = [f"{LOOPBACK}:{port}"]
     asyncio.run(serve_asgi(app, config, shutdown_trigger=asyncio.Future))  # type: ignore[arg-type]
