@@ -3,7 +3,7 @@
 import os
 import re
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from os import PathLike
 from pathlib import Path
 
@@ -15,6 +15,11 @@ StrPath = str | PathLike[str]
 
 CATALOG_NAME = "catalog.sqlite"
 _SYSTEM_FOLDERS = {"__MACOSX", "$RECYCLE.BIN", "System Volume Information", "@eaDir"}
+
+
+def one_or_many(given: StrPath | Iterable[StrPath]) -> list[str]:
+    """An argument that takes one path or name, or several, as a list."""
+    return [os.fspath(one) for one in ([given] if isinstance(given, str | PathLike) else given)]
 
 
 def walk(root: StrPath, problems: list[Problem]) -> Iterator[tuple[str, list[str]]]:

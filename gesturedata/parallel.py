@@ -4,7 +4,7 @@ import os
 import sys
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor
 from itertools import islice
 from typing import TypeVar
@@ -63,6 +63,22 @@ def parallel_map(
     finally:
         abandoned.set()
         pool.shutdown(cancel_futures=True)
+
+
+def read_ahead(items: Iterator[Item], count: int) -> Generator[Item, None, None]:
+    """Yield the items, while another thread already makes the next `count` of them."""
+    pool = ThreadPoolExecutor(1)
+    coming = deque(pool.submit(_next_of, items) for _ in range(count))
+    try:
+        while made := coming.popleft().result():
+            coming.append(pool.submit(_next_of, items))
+            yield from made
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _next_of(items: Iterator[Item]) -> list[Item]:
+    return list(islice(items, 1))
 
 
 def stop_if_abandoned() -> None:

@@ -14,7 +14,7 @@ from gesturedata.cli import (
     exchange,
     sources,
     training,
-)  # noqa: F401
+)
 from gesturedata.cli.app import app
 from gesturedata.errors import GestureDataError, UsageError
 from gesturedata.progress import say

@@ -29,7 +29,8 @@ def status(context: typer.Context, as_json: AsJson = False) -> None:
         f"Workspace: {report.workspace}",
         f"Images: {report.images:,} ({report.kept:,} kept, {count(report.duplicates, 'duplicate')},"
         f" {report.rejected:,} rejected)",
-        f"From: {count(report.videos, 'video')}, {count(report.people, 'known person', 'known people')}",
+        f"Videos: {report.videos:,}",
+        f"People known by name: {report.people:,}",
         f"Labels: {report.labelled:,} labelled, {report.unlabelled:,} unlabelled",
     ]
     for title, counts in (("Boxes", report.boxes), ("Split", report.splits)):
@@ -66,17 +67,20 @@ def list_images(
 def _line(image: "Image") -> str:
     labels = ",".join(box.label for box in image.boxes) or "background"
     source = os.path.relpath(image.source) if image.source.startswith(os.getcwd()) else image.source
-    remarks = [
-        image.frame is not None and f"frame {image.frame}",
-        image.duplicate_of and f"duplicate of {image.duplicate_of}",
-        image.parent and f"copy of {image.parent}",
-        image.disputes and f"labels differ from {image.disputes}",
-        image.clash and "an import disagrees with its edits",
+    remarks = {
+        f"frame {image.frame}": image.frame is not None,
+        f"duplicate of {image.duplicate_of}": image.duplicate_of,
+        f"copy of {image.parent}": image.parent,
+        f"labels differ from {image.disputes}": image.disputes,
+        "an import disagrees with its edits": image.clash,
+    }
+    columns = [
+        f"{image.id:19}  {image.status:9}  {image.split or '-':5}",
+        f"{labels if image.labelled else 'unlabelled':12}",
+        source,
+        *(remark for remark, applies in remarks.items() if applies),
     ]
-    return (
-        f"{image.id:19}  {image.status:9}  {image.split or '-':5}"
-        f"  {labels if image.labelled else 'unlabelled':12}  {'  '.join([source, *filter(None, remarks)])}"
-    )
+    return "  ".join(columns)
 
 
 @app.command()

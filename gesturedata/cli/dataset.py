@@ -42,7 +42,7 @@ def dedupe(
             summary.append(f"Borderline pairs: {report.preview}")
     else:
         summary = [
-            f"Kept {report.kept:,} of {count(total, 'image')}; {count(report.duplicates, 'duplicate')}."
+            f"Kept {report.kept:,} of {total:,} images; {count(report.duplicates, 'duplicate')}."
         ]
     if report.disputed:
         summary.append(

@@ -5,17 +5,19 @@ the range of its counterpart's neighbours. So noise, blur and a tremor of one pi
 nothing, while a finger that only one picture has counts in full.
 """
 
+from functools import cached_property
+
 import cv2
 import numpy as np
-from cv2.typing import MatLike
 
-from gesturedata.media.alignment import BLACK, WHITE, Aligner
-from gesturedata.media.sketch import Sketch
+from gesturedata.media.alignment import BLACK, WHITE, Aligner, expose
+from gesturedata.media.images import Pixels
+from gesturedata.media.sketch import Sketch, resize, smooth
 
 _RIM = 3  # Pixels at the edge, where cropping and shifting leave their marks.
-_NEIGHBOURS = np.ones((3, 3), np.uint8)
-_EDGE_SLACK = 0.3  # Blur and compression overshoot at an edge, by this share of its height.
-_SURROUNDINGS, _MAX_TONE_CHANGE = (21, 21), 16
+NEIGHBOURS = np.ones((3, 3), np.uint8)
+_EDGE_SLACK = 0.15  # Blur and compression overshoot at an edge, by this share of its height.
+_SPOT, _SURROUNDINGS, _MAX_TONE_CHANGE = (2, 2), (21, 21), 16
 _COLOUR_WEIGHT, _FULL_COLOUR_SIDE = 1.5, 480
 _USUAL_CONTRAST, _LEAST_CONTRAST = 40, 15
 
@@ -23,16 +25,16 @@ _USUAL_CONTRAST, _LEAST_CONTRAST = 40, 15
 class _Plane:
     """One channel of one picture, whose true levels lie between `lower` and `upper`."""
 
-    def __init__(self, lower: MatLike, upper: MatLike) -> None:
+    def __init__(self, lower: Pixels, upper: Pixels) -> None:
         self._lower, self._upper = lower, upper
-        low, high = cv2.erode(lower, _NEIGHBOURS), cv2.dilate(upper, _NEIGHBOURS)
+        low, high = cv2.erode(lower, NEIGHBOURS), cv2.dilate(upper, NEIGHBOURS)
         slack = cv2.convertScaleAbs(cv2.subtract(high, low), alpha=_EDGE_SLACK)
         self._floor, self._ceiling = cv2.subtract(low, slack), cv2.add(high, slack)
 
-    def excess(self, other: "_Plane") -> MatLike:
+    def excess(self, other: "_Plane") -> Pixels:
         return cv2.max(self._outside(other), other._outside(self))
 
-    def _outside(self, other: "_Plane") -> MatLike:
+    def _outside(self, other: "_Plane") -> Pixels:
         above = cv2.subtract(self._lower, other._ceiling)
         return cv2.max(above, cv2.subtract(other._floor, self._upper))
 
@@ -41,27 +43,50 @@ class Reference:
     """A picture made ready to be compared with many others."""
 
     def __init__(self, sketch: Sketch) -> None:
-        self._aligner = Aligner(sketch)
-        grey, red = self._aligner.own.grey, self._aligner.own.red
-        self._grey, self._red = _Plane(grey, grey), _Plane(red, red)
+        grey, self._unsmoothed_red = smooth(sketch.grey), sketch.red
+        self._aligner, self._shape, self._grey = Aligner(grey), grey.shape, _Plane(grey, grey)
         # In a dim or flat picture a finger stands out by fewer levels.
         contrast = cv2.meanStdDev(grey)[1].item()
         self._grey_weight = _USUAL_CONTRAST / min(max(contrast, _LEAST_CONTRAST), _USUAL_CONTRAST)
         # Files store colour at half size, so a small picture's is coarse.
         self._red_weight = _COLOUR_WEIGHT * min(sketch.short_side / _FULL_COLOUR_SIDE, 1)
 
-    def change_to(self, sketch: Sketch) -> float:
-        """The largest local change, in grey levels. Copies give under 10, a new finger over 20."""
-        other = self._aligner.fit(sketch)
-        lower, upper = (
-            limit(other.grey, cv2.threshold(other.unexposed, level, 255, cv2.THRESH_BINARY)[1])
-            for limit, level in ((cv2.min, BLACK), (cv2.max, WHITE))
-        )
-        grey = self._grey.excess(_Plane(lower, upper))
-        red = self._red.excess(_Plane(other.red, other.red))
+    @cached_property
+    def _red(self) -> tuple[_Plane, float]:
+        red = smooth(self._unsmoothed_red)
+        return _Plane(red, red), cv2.mean(red)[0]
+
+    def change_to(self, sketch: Sketch, limit: float | None = None) -> float:
+        """The largest local change, in grey levels. Copies give under 10, a new finger over 20.
+
+        With a `limit`, the work stops as soon as it is clear on which side of it the answer lies.
+        """
+        grey = smooth(resize(sketch.grey, self._shape))
+        shake, gain, offset = self._aligner.fit(grey)
+        rim = _RIM + round(shake.reach)
+        inside = np.s_[rim:-rim, rim:-rim] if min(self._shape) > 4 * rim else np.s_[:, :]
+
+        grey = shake.undone(grey)
+        exposed = expose(grey, gain, offset)
+        lower = cv2.min(exposed, cv2.threshold(grey, BLACK, 255, cv2.THRESH_BINARY)[1])
+        upper = cv2.max(exposed, cv2.threshold(grey, WHITE, 255, cv2.THRESH_BINARY)[1])
+        grey = self._grey.excess(_Plane(lower, upper))[inside]
+        if limit is not None and grey.max() > limit + _MAX_TONE_CHANGE:
+            at_least = float(cv2.blur(grey, _SPOT).max()) - _MAX_TONE_CHANGE
+            if at_least > limit:
+                return at_least
+
+        own_red, mean = self._red
+        red = shake.undone(smooth(resize(sketch.red, self._shape)))
+        red = expose(red, gain, mean - gain * cv2.mean(red)[0])
+        red = own_red.excess(_Plane(red, red))[inside]
         excess = cv2.addWeighted(grey, self._grey_weight, red, self._red_weight, 0)
-        rim = _RIM + round(other.moved)
-        return _peak(excess[rim:-rim, rim:-rim] if min(excess.shape) > 4 * rim else excess)
+        if limit is not None and (at_most := float(excess.max())) <= limit:
+            return at_most
+        return _peak(excess)
+
+    def matches(self, sketch: Sketch, max_change: float) -> bool:
+        return self.change_to(sketch, max_change) <= max_change
 
 
 def change_between(first: Sketch, second: Sketch) -> float:
@@ -70,8 +95,8 @@ def change_between(first: Sketch, second: Sketch) -> float:
     return Reference(smaller).change_to(larger)
 
 
-def _peak(excess: MatLike) -> float:
+def _peak(excess: Pixels) -> float:
     """The highest spot, less a faint part that its surroundings share: that is light or tone."""
     usual = cv2.convertScaleAbs(cv2.blur(excess, _SURROUNDINGS), alpha=3)
     tone = cv2.threshold(usual, _MAX_TONE_CHANGE, 0, cv2.THRESH_TRUNC)[1]
-    return float(cv2.subtract(cv2.blur(excess, (2, 2)), tone).max())
+    return float(cv2.subtract(cv2.blur(excess, _SPOT), tone).max())

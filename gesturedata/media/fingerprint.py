@@ -50,5 +50,5 @@ def examine(content: bytes) -> tuple[Header, Fingerprint]:
         if image.mode == "L":
             grey = np.asarray(image)
         else:
-            grey = np.asarray(cv2.cvtColor(as_rgb(image), cv2.COLOR_RGB2GRAY), np.uint8)
+            grey = cv2.cvtColor(as_rgb(image), cv2.COLOR_RGB2GRAY)
     return header, fingerprint(turn_upright(grey, header.orientation))

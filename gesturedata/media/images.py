@@ -1,18 +1,21 @@
 """Reading pictures upright, and encoding them."""
 
-from typing import IO
+from typing import IO, Any
 
 import cv2
 import numpy as np
+import simplejpeg
 from numpy.typing import NDArray
 from PIL.Image import Image
 
 from gesturedata.errors import BadInput
 from gesturedata.media.header import header_of, opened
 
-Pixels = NDArray[np.uint8]
+Pixels = NDArray[Any]
+"""Rows of 8-bit pixels. The element type is left open because OpenCV's own is."""
 
 JPEG_QUALITY = 95
+_MAX_JPEG_SIDE = 65_500
 
 
 def turn_upright(pixels: Pixels, orientation: int) -> Pixels:
@@ -38,11 +41,9 @@ def read_rgb(file: str | IO[bytes]) -> Pixels:
 
 
 def encode_jpeg(rgb: Pixels, quality: int = JPEG_QUALITY) -> bytes:
-    bgr = cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR)
-    encoded, content = cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, quality])
-    if not encoded:
-        raise BadInput("the picture is too large for a JPEG file")
-    return content.tobytes()
+    if max(rgb.shape) > _MAX_JPEG_SIDE:
+        raise BadInput(f"a side is past JPEG's limit of {_MAX_JPEG_SIDE:,} pixels")
+    return bytes(simplejpeg.encode_jpeg(np.ascontiguousarray(rgb), quality, colorsubsampling="420"))
 
 
 def scaled_down(pixels: Pixels, max_side: int | None) -> Pixels:

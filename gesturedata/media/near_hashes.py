@@ -36,7 +36,7 @@ def near_pairs(hashes: Hashes, radius: int = RADIUS, workers: int | None = None)
 def _compare_block(hashes: Hashes, radius: int, start: int) -> Pairs:
     near = np.bitwise_count(hashes[start : start + _BLOCK, None] ^ hashes[start:]) <= radius
     first, second = np.divmod(np.flatnonzero(near), near.shape[1])
-    return np.stack([first, second], axis=1)[first < second] + start
+    return np.stack([first + start, second + start], axis=1)[first < second]
 
 
 def _random_masks(count: int, radius: int) -> Hashes:

@@ -3,7 +3,6 @@
 from typing import IO
 
 import cv2
-import numpy as np
 from msgspec import Struct
 
 from gesturedata.media.header import header_of, opened
@@ -42,16 +41,16 @@ def resize(plane: Pixels, shape: tuple[int, ...]) -> Pixels:
         return plane
     # Under a ratio of 2, linear interpolation reads every pixel and is much the faster.
     method = cv2.INTER_AREA if plane.shape[0] >= 2 * shape[0] else cv2.INTER_LINEAR
-    return np.asarray(cv2.resize(plane, shape[::-1], interpolation=method), np.uint8)
+    return cv2.resize(plane, shape[::-1], interpolation=method)
 
 
 def smooth(plane: Pixels) -> Pixels:
     return cv2.GaussianBlur(plane, (3, 3), 0)
 
 
-def sketch_of_planes(luma: Pixels, red: Pixels) -> Sketch:
+def sketch_of_planes(luma: Pixels, red: Pixels, short_side: int) -> Sketch:
     grey = shrink(luma)
-    return Sketch(grey, resize(shrink(red), grey.shape), min(luma.shape))
+    return Sketch(grey, resize(shrink(red), grey.shape), short_side)
 
 
 def sketch_of_rgb(rgb: Pixels, short_side: int | None = None) -> Sketch:

@@ -4,11 +4,13 @@ import struct
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Any, cast
 
 import av
 import numpy as np
 from av.container import InputContainer
 from av.stream import Disposition
+from av.video.plane import VideoPlane
 from av.video.reformatter import VideoReformatter
 from av.video.stream import VideoStream
 from msgspec import Struct
@@ -16,7 +18,6 @@ from msgspec import Struct
 from gesturedata.errors import BadInput
 from gesturedata.media import hdr
 from gesturedata.media.images import Pixels, scaled_down, turn_upright
-from gesturedata.media.sketch import Sketch, sketch_of_planes
 
 MAX_FRAME_PIXELS = 64_000_000
 
@@ -55,24 +56,18 @@ class Frame(Struct, frozen=True):
     orientation: int
     pixel_aspect: float
 
-    def sketch(self) -> Sketch:
-        """Straight from the decoder's planes, and so not turned upright."""
+    def planes(self) -> tuple[Pixels, Pixels]:
+        """Luma and Cr, straight from the decoder and so not turned upright."""
         raw = self.raw
         if raw.format.name not in _PLANAR:
             raw = _converters.planar.reformat(raw, format="yuv420p", threads=1)
-        luma, _, red = (
-            np.frombuffer(plane, np.uint8, plane.height * plane.line_size).reshape(
-                plane.height, -1
-            )[:, : plane.width]
-            for plane in raw.planes
-        )
-        return sketch_of_planes(luma, red)
+        return _levels(raw.planes[0]), _levels(raw.planes[2])
 
     def rgb(self, max_side: int | None = None) -> Pixels:
         """The picture as a player shows it."""
         transfer = self.raw.color_trc
         is_hdr = transfer in (hdr.HLG, hdr.PQ)
-        pixels = _converters.rgb.reformat(
+        pixels: Pixels = _converters.rgb.reformat(
             self.raw,
             width=round(self.raw.width * self.pixel_aspect),
             format="rgb48le" if is_hdr else "rgb24",
@@ -80,6 +75,11 @@ class Frame(Struct, frozen=True):
         ).to_ndarray()
         pixels = scaled_down(pixels, max_side)
         return turn_upright(hdr.tone_map(pixels, transfer) if is_hdr else pixels, self.orientation)
+
+
+def _levels(plane: VideoPlane) -> Pixels:
+    rows = np.frombuffer(cast(bytes, plane), np.uint8, plane.height * plane.line_size)
+    return rows.reshape(plane.height, -1)[:, : plane.width]
 
 
 class Video:
@@ -119,7 +119,7 @@ class Video:
             except av.FFmpegError:
                 self._damaged += 1
 
-    def _packets(self, on_bytes: Callable[[int], None]) -> Iterator[av.Packet | None]:
+    def _packets(self, on_bytes: Callable[[int], None]) -> Iterator["av.Packet[Any] | None"]:
         try:
             # All streams are read, because sound may outlast the picture in a whole file.
             for packet in self._container.demux():

@@ -6,7 +6,7 @@ from difflib import get_close_matches
 from msgspec import Struct
 
 from gesturedata.errors import BadInput, UsageError
-from gesturedata.files import StrPath
+from gesturedata.files import StrPath, one_or_many
 from gesturedata.formats.annotation import checked_class_name
 from gesturedata.workspace import KEPT, ORIGINALS, open_workspace
 from gesturedata.workspace.class_table import NEVER_MIRROR, ClassTable
@@ -37,9 +37,7 @@ def classes(
     the old name keep reaching it. `drop` hides a class's boxes until `restore`. `mirror` maps a
     class to its partner, to itself, or to None for never.
     """
-    drop, restore = (
-        [names] if isinstance(names, str) else list(names) for names in (drop, restore)
-    )
+    drop, restore = one_or_many(drop), one_or_many(restore)
     with open_workspace(
         workspace, write=bool(rename or merge or drop or restore or mirror)
     ) as opened:

@@ -116,12 +116,12 @@ def _try_each_strictness(
         duplicates=len(finder.rows) - would_keep[chosen],
         disputed=sum(len(verdict.disputes) for verdict in verdicts[chosen]),
         would_keep=would_keep,
-        preview=preview and str(preview),
+        preview=preview,
         problems=finder.comparisons.problems,
     )
 
 
-def _draw_borderline(workspace: Workspace, pairs: list["Pair"]) -> Path | None:
+def _draw_borderline(workspace: Workspace, pairs: list["Pair"]) -> str | None:
     """Draw the pairs nearest to each strictness's limit, from the most alike to the least."""
     from gesturedata.media.images import encode_jpeg, read_rgb, scaled_down
     from gesturedata.media.sheets import TILE_SIDE, Tile, contact_sheet
@@ -150,4 +150,4 @@ def _draw_borderline(workspace: Workspace, pairs: list["Pair"]) -> Path | None:
     if not tiles:
         return None
     workspace.media.write(BORDERLINE_SHEET, encode_jpeg(contact_sheet(tiles, columns=4)))
-    return workspace.root / BORDERLINE_SHEET
+    return str(workspace.root / BORDERLINE_SHEET)

@@ -84,9 +84,9 @@ class DuplicateFinder:
 
 
 def _preference(row: Row) -> tuple[object, ...]:
-    """Best first: labelled, by a person, restored, named as a gesture, largest, sharpest."""
+    """Best first: labelled, by a person, named as a gesture, largest, sharpest."""
     by_model = any(box.origin == "model" for box in row.boxes or ())
-    care = row.boxes is None, by_model, not row.edited, not row.pinned, row.gesture is None
+    care = row.boxes is None, by_model, not row.edited, row.gesture is None
     return *care, -row.width * row.height, -(row.sharpness or 0), row.source, row.id
 
 

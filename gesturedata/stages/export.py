@@ -54,7 +54,8 @@ def require_boxes(workspace: Workspace) -> None:
     if not workspace.has_boxes():
         raise GestureDataError(
             "no image has boxes yet. Draw them in LabelImg on a folder from"
-            " `gesturedata export DIR --unlabelled`, then bring them in with `gesturedata import DIR`"
+            " `gesturedata export DIR --unlabelled`, then bring them in with"
+            " `gesturedata import DIR`"
         )
 
 

@@ -2,6 +2,7 @@
 
 import pickle
 from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing
 from tempfile import SpooledTemporaryFile
 from typing import IO
 
@@ -14,11 +15,14 @@ from gesturedata.files import digest_of
 from gesturedata.media.fingerprint import fingerprint
 from gesturedata.media.images import encode_jpeg
 from gesturedata.media.selection import distinct_frames, sample_by_time
+from gesturedata.media.sketch import shrink
 from gesturedata.media.video import Frame, open_video
-from gesturedata.parallel import parallel_map, stop_if_abandoned
+from gesturedata.parallel import parallel_map, read_ahead, stop_if_abandoned
 from gesturedata.stages.videos import FrameChoice, VideoJob
 from gesturedata.workspace import Row
 from gesturedata.workspace.store import MediaStore
+
+_FRAMES_AHEAD = 8
 
 
 class Extraction(Struct):
@@ -48,10 +52,12 @@ def extract_frames(
     """Store the chosen frames that the job still lacks."""
     result = Extraction(job, SpooledTemporaryFile(1 << 18))  # noqa: SIM115
 
-    def counted(frames: Iterator[Frame]) -> Iterator[Frame]:
+    def watched(frames: Iterator[Frame]) -> Iterator[Frame]:
         for frame in frames:
             stop_if_abandoned()
             result.decoded += 1
+            if frame.index in job.lost:
+                pickle.dump(keep(frame), result.spool)
             yield frame
 
     def keep(frame: Frame) -> Row:
@@ -71,12 +77,15 @@ def extract_frames(
             gesture=job.names.gesture,
             person=job.names.person,
             rejected=job.video.rejected,
-            **asdict(fingerprint(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY))),
+            **asdict(fingerprint(cv2.cvtColor(shrink(rgb), cv2.COLOR_RGB2GRAY))),
         )
 
     try:
-        with open_video(job.video.path, threads) as video:
-            frames = counted(video.frames(on_bytes))
+        with open_video(job.video.path, threads) as video, ExitStack() as stack:
+            frames = video.frames(on_bytes)
+            if threads > 1:  # Closed before the file is, which its thread is reading.
+                frames = stack.enter_context(closing(read_ahead(frames, _FRAMES_AHEAD)))
+            frames = watched(frames)
             if choice.fps:
                 frames = sample_by_time(frames, choice.fps)
             if choice.max_change is not None:

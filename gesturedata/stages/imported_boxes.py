@@ -25,7 +25,7 @@ def merge_boxes(workspace: Workspace, row: Row, place: str, boxes: Boxes) -> Out
     """Take the boxes that the image's file at `place` now has, if they are news.
 
     A file that says what it said before is no news, so importing an old folder again undoes no
-    later correction. Edits made in the workspace stay, and so do a person's boxes against a model's.
+    later correction. Edits made in the workspace stay, as do a person's boxes against a model's.
     """
     query = "SELECT place, boxes FROM imported_boxes WHERE image = ?"
     earlier = {at: _decode(text) for at, text in workspace.db.execute(query, [row.id])}

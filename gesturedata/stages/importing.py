@@ -9,7 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from gesturedata.errors import Problem
-from gesturedata.files import StrPath
+from gesturedata.files import StrPath, one_or_many
 from gesturedata.formats.options import Exif, Format, ReadOptions
 from gesturedata.formats.reading import Reading, read_annotations
 from gesturedata.progress import track
@@ -61,7 +61,7 @@ def import_annotations(
         format=format,
         encoding=encoding,
         exif=exif,
-        classes=(classes,) if isinstance(classes, str) else tuple(classes),
+        classes=tuple(one_or_many(classes)),
         per_class=per_class,
         drop_no_gesture=drop_no_gesture,
         workers=workers,

@@ -4,20 +4,20 @@ import math
 import os
 from collections import Counter
 from collections.abc import Iterable
-from os import PathLike
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from gesturedata.errors import Problem, UsageError
-from gesturedata.files import StrPath, walk
+from gesturedata.files import StrPath, one_or_many, walk
 from gesturedata.media.header import is_image_name
+from gesturedata.media.kinds import is_video_name
 from gesturedata.media.strictness import Strictness, max_change
 from gesturedata.parallel import worker_count
 from gesturedata.progress import track
 from gesturedata.stages.naming import Names, namer
 from gesturedata.stages.photos import Photo, PhotoIntake
-from gesturedata.stages.videos import VIDEO_SUFFIXES, FrameChoice, VideoIntake
+from gesturedata.stages.videos import FrameChoice, VideoIntake
 from gesturedata.workspace import Workspace, open_workspace
 
 
@@ -70,9 +70,7 @@ def ingest(
     choice = FrameChoice(fps, None if keep_all else max_change(strictness), max_side)
     name_of, workers = namer(pattern, gesture, person), worker_count(workers)
     problems: list[Problem] = []
-    video_roots, photo_roots = _find(
-        [paths] if isinstance(paths, str | PathLike) else paths, problems
-    )
+    video_roots, photo_roots = _find(one_or_many(paths), problems)
     photo_names: Counter[Names] = Counter()
     photos_added = 0
 
@@ -115,9 +113,7 @@ def ingest(
     )
 
 
-def _find(
-    paths: Iterable[StrPath], problems: list[Problem]
-) -> tuple[dict[str, str], dict[str, str]]:
+def _find(paths: list[str], problems: list[Problem]) -> tuple[dict[str, str], dict[str, str]]:
     """The videos and the photos, each with the given path that it was found under."""
     videos: dict[str, str] = {}
     photos: dict[str, str] = {}
@@ -136,7 +132,7 @@ def _media_below(root: str, problems: list[Problem]) -> list[str]:
         os.path.join(folder, name)
         for folder, names in walk(root, problems)
         for name in names
-        if is_image_name(name) or os.path.splitext(name)[1].lower() in VIDEO_SUFFIXES
+        if is_image_name(name) or is_video_name(name)
     ]
 
 

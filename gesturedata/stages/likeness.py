@@ -42,7 +42,7 @@ class Thumbnails:
             _squares(self._patterns(first[at : at + 4096]) - self._patterns(second[at : at + 4096]))
             for at in range(0, len(first) + 1, 4096)
         ]
-        return np.concatenate(parts) / 2
+        return np.concatenate(parts) / np.float32(2)
 
     def table(self, first: Indices, second: Indices) -> NDArray[np.float32]:
         """For each of `first`, to each of `second`."""

@@ -26,7 +26,8 @@ _PLACES = _COLLECTIONS | _any_of(
 )
 _EMPTY_WORDS = _PLACES | _any_of(
     "am at burst capture cimg copy dji dsc dscf dscn gh gopr gx hand hdr jpeg jpg mov mp mvi mvimg"
-    " pm png pro pxl screen screenshot shot trim ts untitled vid wa whatsapp win"
+    " final movie on pm png pro pxl rpreplay"
+    " screen screenshot shot trim ts untitled vid wa whatsapp win"
 )
 _COMMON_GESTURES = _any_of(
     "call dislike fist five four grab hello like mute ok okay one palm paper peace pinch point rock"
@@ -34,10 +35,14 @@ _COMMON_GESTURES = _any_of(
 )
 
 _WORD = re.compile(r"[^\s\d_.,()\[\]+#-]+")
-_RANDOM_ID = re.compile(r"(?i)(?<![a-z\d])(?:[\da-f]{8}(?:-[\da-f]{4}){3}-)?[\da-f]{12,}|\.rf\.")
+# UUIDs and digests, Roboflow's mark, the letter in `C0001` or `IMG_E4821`, and ISO times.
+_SERIAL = re.compile(
+    r"(?i)(?<![a-z\d])(?:(?:[\da-f]{8}(?:-[\da-f]{4}){3}-)?[\da-f]{12,}|[a-z]\d{4,})"
+    r"|\.rf\.|\dT\d[\d:.-]*Z?"
+)
 _NUMBERED_PERSON = re.compile(
     r"(?i)(?<![^\W_])(?:[psu]|(?:person|participant|subject|signer|user|volunteer)[ _-]?)"
-    r"(?:\d{1,4}|(?<=[ _-])[a-z])(?![^\W_])"
+    r"(?:\d{1,3}|(?<=[ _-])[a-z])(?![^\W_])"
 )
 _CAMERA_FOLDER = re.compile(r"\d{3}[A-Z_]{5}|[\d ._-]{4,}")
 _TAKE_NUMBER = re.compile(r"(?i)[ _.-]+(?:(?:take|clip|video|frame)[ _-]?)?\d+$| *\(\d+\)$")
@@ -111,7 +116,7 @@ def guess_names(path: str, root: str) -> Names:
 
 def meaningful_words(name: str) -> list[str]:
     """A name's words, less those that cameras, phones and export tools write."""
-    words = _WORD.findall(_RANDOM_ID.sub(" ", name))
+    words = _WORD.findall(_SERIAL.sub(" ", name))
     return [word for word in map(class_key, words) if word not in _EMPTY_WORDS]
 
 
@@ -134,7 +139,7 @@ def _named_folders(folder: str, root: str) -> tuple[tuple[str, ...], str | None]
 
 def _folder_name(name: str) -> str | None:
     words = [word.casefold() for word in _WORD.findall(name)]
-    if _CAMERA_FOLDER.fullmatch(name) or _RANDOM_ID.fullmatch(name):
+    if _CAMERA_FOLDER.fullmatch(name) or _SERIAL.fullmatch(name):
         return None
     if words and words[-1] in _COLLECTIONS:  # `fist_videos` names a gesture, `sign-clips` none.
         return name[: name.casefold().rindex(words[-1])].strip(" _-") if _is_gesture(name) else None

@@ -1,6 +1,7 @@
 """`status` and `list`: what the workspace holds."""
 
 from collections.abc import Iterator
+from typing import Any
 
 from msgspec import Struct
 
@@ -91,7 +92,7 @@ def list_images(
 
 
 def _image(workspace: Workspace, row: Row) -> Image:
-    derived = {
+    derived: dict[str, Any] = {
         "path": workspace.path_of(row),
         "labelled": row.boxes is not None,
         "boxes": row.boxes or (),

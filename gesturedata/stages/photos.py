@@ -74,23 +74,20 @@ class PhotoIntake:
     def _match(self, photo: Photo[Extra], fresh: Row) -> Admitted[Extra]:
         """Find the row that a file just read stands for, and bring it up to date."""
         workspace = self._workspace
-        rows = list(workspace.rows("digest = ? OR source = ?", fresh.digest, photo.path))
-        here = [
-            row for row in rows if row.source == photo.path and not row.video and not row.parent
-        ]
-        twins = [row for row in rows if row.digest == fresh.digest]
-        twins.sort(key=lambda row: row.id not in photo.path)  # Still frames can be equal files.
+        here = list(workspace.rows(f"source = ? AND video IS NULL AND {ORIGINALS}", photo.path))
         same = next((row for row in here if _same_picture(row, fresh)), None)
-        for row in here:
-            if row is not same and not row.stored:
-                workspace.change(row.id, superseded=True)
-        if not same:
-            for row in twins:
-                if row.video or row.parent or workspace.path_of(row) == photo.path:
-                    return Admitted(photo, row, "copy")
-        moved = (row for row in twins if not holds(row.source, row.digest, row.stamp))
-        row = same or next(moved, None)
-        if row is None:
+        for other in here:
+            if other is not same and not other.stored:
+                workspace.change(other.id, superseded=True)
+        row = same
+        if not row:
+            twins = list(workspace.rows("digest = ?", fresh.digest))
+            twins.sort(key=lambda twin: twin.id not in photo.path)  # Frames can be equal files.
+            for twin in twins:
+                if twin.video or twin.parent or workspace.path_of(twin) == photo.path:
+                    return Admitted(photo, twin, "copy")
+            row = next((t for t in twins if not holds(t.source, t.digest, t.stamp)), None)
+        if not row:
             return Admitted(photo, self._with_free_id(fresh), "new")
         workspace.db.execute(
             "UPDATE OR REPLACE imported_boxes SET place = ? WHERE image = ? AND place = ?",
@@ -102,7 +99,7 @@ class PhotoIntake:
         return Admitted(photo, row, "known" if same else "moved")
 
     def _with_free_id(self, row: Row) -> Row:
-        """Ids come from content. Identical files in several places are told apart by their order."""
+        """Ids come from content. Identical files in several places are numbered."""
         taken = self._workspace.count("id >= ? AND id < ?", row.id, row.id + "~")
         return replace(row, id=f"{row.id}-{taken}") if taken else row
 

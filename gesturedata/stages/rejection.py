@@ -2,14 +2,13 @@
 
 import os
 from collections.abc import Iterable
-from os import PathLike
 from pathlib import Path
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from gesturedata.errors import Problem
-from gesturedata.files import StrPath, is_storable_name
+from gesturedata.files import StrPath, is_storable_name, one_or_many
 from gesturedata.workspace import ORIGINALS, Row, VideoRow, Workspace, open_workspace
 from gesturedata.workspace.store import MEDIA
 
@@ -39,7 +38,7 @@ def _mark(targets: Targets, workspace: StrPath | None, rejected: bool) -> Reject
     problems = []
     with open_workspace(workspace, write=True) as opened:
         duplicates = opened.count("duplicate_of IS NOT NULL")
-        for target in map(os.fspath, [targets] if isinstance(targets, str | PathLike) else targets):
+        for target in one_or_many(targets):
             rows, videos = _find(opened, target)
             if not rows:
                 problems.append(Problem(target, "no image in the workspace has this id or source"))

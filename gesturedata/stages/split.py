@@ -1,8 +1,8 @@
 """`split`: whole groups to train, val and test."""
 
 import math
-from collections import Counter
 from collections.abc import Sequence
+from itertools import compress
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
@@ -14,7 +14,8 @@ from gesturedata.records import SPLITS, Split
 from gesturedata.workspace import KEPT, ORIGINALS, Workspace, open_workspace
 
 if TYPE_CHECKING:
-    from gesturedata.stages.splitting.planner import Placed, Planner
+    from gesturedata.stages.splitting.planner import Plan
+    from gesturedata.stages.splitting.population import Population
 
 _MEANINGS = {
     "person": "Validation and test hold people who are not in training.",
@@ -23,8 +24,8 @@ _MEANINGS = {
         " recordings, and will not measure new people unless each recording is of another person."
     ),
     "time": (
-        "Split by blocks of time with a gap between them, as there are too few recordings: the"
-        " score will not measure new people or new recordings."
+        "Split by blocks of time with a gap between them, as there are too few recordings of a"
+        " gesture: the score will not measure new people or new recordings."
     ),
 }
 
@@ -105,60 +106,61 @@ def _split(
 ) -> SplitReport:
     if not workspace.count(KEPT):
         raise GestureDataError("there are no images to split; `ingest` or `import` brings some in")
-    from gesturedata.stages.likeness import Comparisons
-    from gesturedata.stages.splitting.planner import Planner
+    import numpy as np
 
-    comparisons = Comparisons(workspace)
-    rows = list(workspace.rows(ORIGINALS))
-    planner = Planner(
-        rows, comparisons, setting.shares, seed=setting.seed, afresh=afresh, workers=workers
-    )
-    placed = planner.plan()
+    from gesturedata.stages.likeness import Comparisons
+    from gesturedata.stages.splitting.planner import plan_split
+    from gesturedata.stages.splitting.population import NO_SPLIT, SPLIT_NAMES, Population
+
+    images, comparisons = Population(workspace.rows(ORIGINALS), afresh), Comparisons(workspace)
+    plan = plan_split(images, comparisons, np.array(setting.shares), setting.seed, workers)
     comparisons.save()
+    placed = zip(images.rows, plan.groups, map(SPLIT_NAMES.get, plan.splits.tolist()), strict=True)
     workspace.db.executemany(
         'UPDATE images SET "group" = ?, split = ? WHERE id = ?',
         (
-            (image.group, image.split, image.row.id)
-            for image in placed
-            if (image.group, image.split) != (image.row.group, image.row.split)
+            (group, split, row.id)
+            for row, group, split in placed
+            if (group, split) != (row.group, row.split)
         ),
     )
-    report = _report(planner, placed, comparisons.problems)
+    report = SplitReport(
+        by=plan.basis,
+        splits=_shares(images, plan),
+        left_out=int((images.counted & (plan.splits == NO_SPLIT)).sum()),
+        notes=_notes(images, plan),
+        problems=comparisons.problems,
+    )
     if not report.problems:
         workspace.save_result("split", report)
-    moved = sum(image.row.split not in (None, image.split) for image in placed)
-    return replace(report, moved=moved if planner.had_split else 0)
+    moved = (images.earlier != NO_SPLIT) & (images.earlier != plan.splits)
+    return replace(report, moved=int(moved.sum()))
 
 
-def _report(planner: "Planner", placed: list["Placed"], problems: list[Problem]) -> SplitReport:
-    from gesturedata.stages.splitting.planner import classes_of
-
-    counted = [image for image in placed if image.counted]
-    names = sorted({name for image in counted for name in classes_of(image.row)})
-    total = sum(image.split is not None for image in counted)
-    splits = {}
-    for split in SPLITS:
-        inside = [image for image in counted if image.split == split]
-        shown = Counter(name for image in inside for name in classes_of(image.row))
-        splits[split] = SplitShare(
-            images=len(inside),
-            share=len(inside) / max(total, 1),
-            groups=len({image.group for image in inside}),
-            classes={name: shown[name] for name in names},
-            missing=[name for name in names if not shown[name]],
+def _shares(images: "Population", plan: "Plan") -> dict[Split, SplitShare]:
+    members = [images.counted & (plan.splits == number) for number in range(len(SPLITS))]
+    total = sum(int(inside.sum()) for inside in members)
+    shares = {}
+    for split, inside in zip(SPLITS, members, strict=True):
+        classes = {name: int(inside[places].sum()) for name, places in images.showing.items()}
+        shares[split] = SplitShare(
+            images=int(inside.sum()),
+            share=int(inside.sum()) / max(total, 1),
+            groups=len(set(compress(plan.groups, inside))),
+            classes=classes,
+            missing=[name for name, count in classes.items() if not count],
         )
-    notes = [_MEANINGS[planner.basis]]
-    if planner.basis == "person" and (unknown := sum(not image.row.person for image in counted)):
-        notes = [f"Split by person; {unknown:,} images of people unknown are split by recording."]
-    if planner.basis != "time" and planner.narrow_classes:
-        notes.append(
-            f"Only one {planner.basis} shows {', '.join(planner.narrow_classes)}. Those images are"
-            " split by recording or by blocks of time, so their score will not measure new people."
-        )
-    return SplitReport(
-        by=planner.basis,
-        splits=splits,
-        left_out=len(counted) - total,
-        notes=tuple(notes),
-        problems=problems,
+    return shares
+
+
+def _notes(images: "Population", plan: "Plan") -> tuple[str, ...]:
+    meaning = _MEANINGS[plan.basis]
+    unknown = sum(not row.person for row in compress(images.rows, images.counted))
+    if plan.basis == "person" and unknown:
+        meaning = f"Split by person; {unknown:,} images of people unknown are split by recording."
+    if plan.basis == "time" or not plan.narrow_classes:
+        return (meaning,)
+    return meaning, (
+        f"Only one {plan.basis} shows {', '.join(plan.narrow_classes)}. Those images are split by"
+        " recording or by blocks of time, so their score will not measure new people."
     )

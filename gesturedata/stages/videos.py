@@ -12,10 +12,6 @@ from gesturedata.progress import progress_bar
 from gesturedata.stages.naming import Names
 from gesturedata.workspace import VideoRow, Workspace
 
-VIDEO_SUFFIXES = frozenset(
-    [".3g2", ".3gp", ".avi", ".flv", ".gif", ".m2ts", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".mts", ".ogv", ".qt", ".ts", ".webm", ".wmv"]
-)
-
 
 class FrameChoice(Struct, frozen=True):
     fps: float | None
@@ -33,7 +29,9 @@ class VideoJob(Struct, frozen=True):
     video: VideoRow
     names: Names
     stored: frozenset[int]
-    """The frames that have both their row and their file."""
+    """The frames that have a row."""
+    lost: frozenset[int]
+    """Those of them whose file has been deleted."""
 
 
 class VideoIntake:
@@ -84,15 +82,16 @@ class VideoIntake:
         files = media.names_in(media.frame_folder(video.digest))
         query = "SELECT frame, stored FROM images WHERE video = ?"
         frames = self._workspace.db.execute(query, [video.digest]).fetchall()
-        stored = frozenset(index for index, name in frames if name in files)
-        if self._choice.key not in video.passes or len(stored) < len(frames):
-            self._jobs[video.digest] = VideoJob(video, names, stored)
+        lost = frozenset(index for index, name in frames if name not in files)
+        if lost or self._choice.key not in video.passes:
+            self._jobs[video.digest] = VideoJob(video, names, frozenset(dict(frames)), lost)
         else:
             self._note_shortfall(video)
 
     def decode(self) -> None:
         if not self._jobs:
             return
+        from gesturedata.media.tuning import tuned_for_pictures
         from gesturedata.stages.frames import extract_frames
 
         workspace, jobs = self._workspace, list(self._jobs.values())
@@ -100,7 +99,7 @@ class VideoIntake:
         at_once = min(len(jobs), self._workers)
         threads = -(-self._workers // at_once)
         size = sum(int(job.video.stamp.partition(":")[0]) for job in jobs)
-        with progress_bar("Decoding", size) as advance:
+        with tuned_for_pictures(), progress_bar("Decoding", size) as advance:
             for result in parallel_map(
                 lambda job: extract_frames(job, self._choice, workspace.media, threads, advance),
                 jobs,
@@ -108,13 +107,10 @@ class VideoIntake:
             ):
                 self.decoded += result.decoded
                 for row in result.rows():
-                    if workspace.row(row.id):  # Its file had been deleted.
-                        size_and_digest = {
-                            "width": row.width,
-                            "height": row.height,
-                            "digest": row.digest,
-                        }
-                        workspace.change(row.id, **size_and_digest)
+                    if row.frame in result.job.lost:
+                        workspace.change(
+                            row.id, width=row.width, height=row.height, digest=row.digest
+                        )
                     else:
                         workspace.add([row])
                         self.added += 1

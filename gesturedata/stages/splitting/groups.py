@@ -1,83 +1,88 @@
 """The groups that must stay whole: people if there are enough, else recordings."""
 
 from collections import Counter
-from collections.abc import Sequence
+from typing import Literal
 
 import numpy as np
-from numpy.typing import NDArray
 
 from gesturedata.media.strictness import MAX_CHANGE
 from gesturedata.parallel import parallel_map
 from gesturedata.progress import track
 from gesturedata.stages.likeness import Comparisons, Indices, candidates, clusters
+from gesturedata.stages.splitting.population import Population
 from gesturedata.stages.splitting.recordings import Link, sharing
-from gesturedata.workspace import Row
+
+Basis = Literal["person", "recording", "time"]
 
 _MOST_COMPARISONS = 2
 _MOSTLY_COPIES = 0.3
 
 
 class Grouper:
-    def __init__(
-        self,
-        rows: Sequence[Row],
-        counted: NDArray[np.bool_],
-        comparisons: Comparisons,
-        workers: int | None,
-    ) -> None:
-        self._rows, self._counted = rows, counted
-        self._comparisons, self._workers = comparisons, workers
+    def __init__(self, images: Population, comparisons: Comparisons, workers: int | None) -> None:
+        self._images, self._comparisons, self._workers = images, comparisons, workers
+        rows = images.rows
         place_of = {row.id: place for place, row in enumerate(rows)}
         self._marked = [(place_of[r.duplicate_of], place_of[r.id]) for r in rows if r.duplicate_of]
+        self.left_some_apart = False
+        """Whether near-duplicates were left in different groups."""
 
-    def count(self, groups: Indices) -> int:
-        return len(np.unique(groups[self._counted]))
+    def groups(self, recordings: Indices, wanted: int) -> tuple[Indices, Basis]:
+        """The safest grouping that gives `wanted` groups. The basis is time if none does."""
+        rows = self._images.rows
+        if any(row.person for row in rows):
+            links = [*sharing(recordings.tolist()), *sharing(row.person for row in rows)]
+            people = clusters(len(rows), links)
+            if self._count(people) >= wanted:
+                groups = self._joined(people, wanted)
+                if self._count(groups) >= wanted:
+                    return groups, "person"
+        groups = self._joined(recordings, wanted)
+        return groups, "recording" if self._count(groups) >= wanted else "time"
 
-    def people(self, recordings: Indices) -> Indices:
-        """Each person's images, and each recording of someone unknown."""
-        people = sharing(row.person for row in self._rows)
-        return clusters(len(self._rows), [*sharing(recordings.tolist()), *people])
+    def _count(self, groups: Indices) -> int:
+        return len(np.unique(groups[self._images.counted]))
 
-    def joined(self, units: Indices, wanted: int) -> Indices:
+    def _joined(self, units: Indices, wanted: int) -> Indices:
         """The units, joined wherever they share a near-duplicate.
 
-        Clips from one tripod can all share their empty room. If joining would leave fewer than
-        `wanted` groups, only units that are largely copies of each other are joined, and the few
-        shared pictures must be left out instead.
+        Clips from one tripod can all share their empty room. If joining would leave too few
+        groups, only units that are largely copies of each other are joined.
         """
         within = list(sharing(units.tolist()))
         links = self.near_duplicates(np.arange(len(units)), units, MAX_CHANGE["loose"])
         groups = clusters(len(units), within + links)
-        if self.count(groups) >= wanted:
+        if self._count(groups) >= wanted:
             return groups
+        self.left_some_apart = True
         sizes = np.bincount(units)
-        shared = Counter(frozenset(units[list(link)].tolist()) for link in links)
+        pairs = [tuple(sorted(units[list(link)].tolist())) for link in links]
+        shared = Counter(pairs)
         strong = [
             link
-            for link in links
-            if shared[frozenset(pair := units[list(link)].tolist())]
-            >= _MOSTLY_COPIES * sizes[pair].min()
+            for link, pair in zip(links, pairs, strict=True)
+            if shared[pair] >= _MOSTLY_COPIES * sizes[list(pair)].min()
         ]
         return clusters(len(units), within + strong)
 
     def near_duplicates(self, order: Indices, apart: Indices, max_change: float) -> list[Link]:
         """Near-duplicates among the images in `order` whose numbers in `apart` differ.
 
-        Each is compared with the images before it, and comes second in its pair.
+        The one that is later in `order`, or is marked as a duplicate, comes second in its pair.
         """
-        rows = [self._rows[place] for place in order]
-        near = candidates(rows, apart[order], self._workers)
+        order = order[self._images.kept[order]]
+        rows, units = [self._images.rows[place] for place in order], apart[order]
+        near = candidates(rows, units, self._workers)
 
         def matches(image: int) -> list[Link]:
-            """The best few from each other unit."""
             tried: Counter[int] = Counter()
-            found = {}
+            found: dict[int, Link] = {}
             for other in near[image]:
-                unit = int(apart[order[other]])
-                tried[unit] += 1
-                if unit not in found and tried[unit] <= _MOST_COMPARISONS:
-                    if self._comparisons.change(rows[other], rows[image]) <= max_change:
-                        found[unit] = int(order[other]), int(order[image])
+                tried[unit := int(units[other])] += 1
+                if unit in found or tried[unit] > _MOST_COMPARISONS:
+                    continue
+                if self._comparisons.change(rows[other], rows[image]) <= max_change:
+                    found[unit] = int(order[other]), int(order[image])
             return list(found.values())
 
         results = parallel_map(matches, near, workers=self._workers, chunk=8)

@@ -55,12 +55,12 @@ def find_recordings(rows: Sequence[Row], workers: int | None = None) -> Indices:
     links += sharing(row.source if row.video else None for row in rows)
 
     photos = [place for place, row in enumerate(rows) if not row.video]
-    series: dict[Hashable, list[int]] = defaultdict(list)
+    series: dict[tuple[str, str | None, str], list[int]] = defaultdict(list)
     for place in photos:
         if named := _series_of(row := rows[place]):
             # Both within a folder and across folders, as class folders cut a recording up.
             series[named[0], row.person, os.path.dirname(row.source)].append(place)
-            series[named[0], row.person].append(place)
+            series[named[0], row.person, ""].append(place)
     thumbnails, loose = Thumbnails(rows), set(photos)
     for (prefix, *_), places in series.items():
         if len(places) < 2:

@@ -1,0 +1,51 @@
+"""Dividing groups where whole ones cannot serve: there are too few, or only one shows a class."""
+
+from collections import defaultdict
+
+import numpy as np
+
+from gesturedata.records import NO_GESTURE
+from gesturedata.stages.likeness import Indices
+from gesturedata.stages.splitting.blocks import FEWEST_TO_CUT
+from gesturedata.stages.splitting.population import NO_SPLIT, TRAIN, Mask, Population
+
+
+class Division:
+    def __init__(self, images: Population, groups: Indices, recordings: Indices) -> None:
+        self._images, self._groups, self._recordings = images, groups, recordings
+        self._gestures = {n: places for n, places in images.showing.items() if n != NO_GESTURE}
+        self.classes: list[str] = []
+        """Those that only one group shows."""
+        self.strands: dict[int, list[Indices]] = defaultdict(list)
+        """The recordings to cut by time, each with its images of those classes."""
+        self.freed: Mask = np.zeros(len(images), bool)
+        """Images whose recording is dealt apart from its person."""
+        self.train_only: Mask = np.zeros(len(images), bool)
+        """All of each divided group. What is neither cut nor freed must train."""
+
+    def divide_all(self) -> None:
+        for places in self._gestures.values():
+            self._add_strands(places)
+        rest = self._images.counted & ~np.isin(self._recordings, list(self.strands))
+        self._add_strands(np.flatnonzero(rest))
+        self.train_only[:] = bool(self.strands)
+
+    def divide_for_narrow_classes(self, wanted: int) -> None:
+        earlier = self._images.earlier
+        is_complete = len(set(earlier[self._images.counted]) - {NO_SPLIT}) >= wanted
+        for name, places in self._gestures.items():
+            in_one_group = np.ptp(self._groups[places]) == 0
+            kept_whole = is_complete and (earlier[places] == TRAIN).all()
+            if not in_one_group or kept_whole or len(places) < FEWEST_TO_CUT:
+                continue
+            self.classes.append(name)
+            self.train_only |= self._groups == self._groups[places[0]]
+            if len(its_recordings := np.unique(self._recordings[places])) >= wanted:
+                self.freed |= np.isin(self._recordings, its_recordings)
+            else:
+                self._add_strands(places)
+
+    def _add_strands(self, places: Indices) -> None:
+        recordings, sizes = np.unique(self._recordings[places], return_counts=True)
+        for recording in recordings[sizes >= FEWEST_TO_CUT].tolist():
+            self.strands[recording].append(places[self._recordings[places] == recording])
