@@ -1,7 +1,7 @@
 """What a source says about itself: the names behind class ids, and each image's split."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from gesturedata.errors import BadInput, Problem
 from gesturedata.formats.folder_names import split_among, split_listed_in
@@ -42,13 +42,12 @@ class Descriptions:
         for path in sorted(self.lists, key=self._list_precedence):
             self._read_list(path, self.lists[path])
 
-    def class_lists(self) -> Iterable[ClassIds]:
-        return (
-            ids
-            for lists in self._ids.values()
-            for path, ids in lists.items()
-            if isinstance(ids, ClassIds) and not is_config(path)
-        )
+    def class_lists(self) -> Iterator[ClassIds]:
+        """The lists that give an order to classes which label files call by name."""
+        for lists in self._ids.values():
+            for path, ids in lists.items():
+                if isinstance(ids, ClassIds) and stem_of(path).lower() in ("classes", "labelmap"):
+                    yield ids
 
     def ids_for(self, folder: str, labels: list[str], labelled: set[str]) -> ClassIds | Problem:
         """What the ids in `labels` stand for. `labelled` are all the folders with such files."""

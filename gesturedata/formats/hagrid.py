@@ -26,9 +26,9 @@ def is_hagrid(records: dict[str, Raw]) -> bool:
 
 def parse_hagrid(records: dict[str, Raw], source: str) -> Collection:
     annotations = []
-    for image, raw in records.items():
+    for image in sorted(records):
         try:
-            record = parse_member(raw, _Record, image)
+            record = parse_member(records[image], _Record, image)
             person = None if record.user_id in (None, "") else str(record.user_id)
             annotations.append(
                 Annotation(source, _hands(record, image), False, image, None, person)

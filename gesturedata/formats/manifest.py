@@ -13,6 +13,7 @@ from gesturedata.records import Box, ClassList, Origin, Split
 
 MANIFEST_NAME = "manifest.json"
 MANIFEST_FORMAT = 1
+MANIFEST_OPENING = b'{"made_by":"gesturedata",'
 DIGEST_LENGTH = 16
 _MAX_MANIFEST_BYTES = 4096 * MEGABYTE
 
@@ -68,22 +69,19 @@ def read_manifest(folder: Path) -> Manifest | None:
     path = folder / MANIFEST_NAME
     try:
         content = read_bytes(str(path), _MAX_MANIFEST_BYTES)
-        stamp = msgspec.json.decode(content, type=_Stamp)
-    except (
-        FileNotFoundError,
-        NotADirectoryError,
-        msgspec.DecodeError,
-        UnicodeError,
-        RecursionError,
-    ):
+    except (FileNotFoundError, NotADirectoryError):
         return None
     except BadInput as error:
         raise GestureDataError(f"{path}: {error}") from None
-    if stamp.made_by != "gesturedata":
-        return None
-    if stamp.format != MANIFEST_FORMAT:
-        raise GestureDataError(f"{path} was written by a newer gesturedata; upgrade to read it")
+    ours = content.startswith(MANIFEST_OPENING)
     try:
+        stamp = msgspec.json.decode(content, type=_Stamp)
+        if not (ours := stamp.made_by == "gesturedata"):
+            return None
+        if stamp.format != MANIFEST_FORMAT:
+            raise GestureDataError(f"{path} was written by a newer gesturedata; upgrade to read it")
         return msgspec.json.decode(content, type=Manifest)
-    except msgspec.ValidationError as error:
-        raise GestureDataError(f"{path} is damaged: {error}") from error
+    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+        if ours:
+            raise GestureDataError(f"{path} is damaged: {error}") from error
+        return None

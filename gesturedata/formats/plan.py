@@ -40,6 +40,8 @@ class Plan:
         self._exports = Exports()
         self._claimed: dict[str, int] = {}
         """For each image that a collection labels, a hash of what it said."""
+        self._damaged = False
+        """Whether a collection could not be read, so that no image is known to be unlabelled."""
         self.mirrors: dict[str, str | None] = {}
         self._read_manifests()
         self._sidecars = Sidecars(survey, self._index, self._descriptions, options, problems)
@@ -57,16 +59,20 @@ class Plan:
         for path in self._sidecars.collections:
             yield from self._collection_jobs(path, labels_only)
         sidecars = self._sidecars
-        labelled = set(map(folder_of, [*self._claimed, *sidecars.by_image]))
-        one_file = os.path.isfile(self._survey.roots[0])
+        unwanted = set(self._survey.nearby)
+        if unwanted and os.path.isdir(self._survey.roots[0]):
+            unwanted -= set(map(folder_of, [*self._claimed, *sidecars.by_image]))
         for image in paths_in(self._survey.images):
             if image in self._claimed or image in sidecars.spoiled:
                 continue
             files = sidecars.by_image.get(image, ())
-            folder = folder_of(image)
-            if files or folder not in self._survey.nearby or (folder in labelled and not one_file):
-                split = self._descriptions.split_of(image) or self._split_of_labels(files)
-                yield Job(image, split, files, None, self._exports.entry_of(image))
+            if not files and folder_of(image) in unwanted:
+                continue
+            if not files and self._damaged:
+                self._notes["images left out, as a damaged file may hold their labels"] += 1
+                continue
+            split = self._descriptions.split_of(image) or self._split_of_labels(files)
+            yield Job(image, split, files, None, self._exports.entry_of(image))
         for file in sidecars.orphans:
             if labels_only:
                 image = file.path.rpartition(".")[0] + ".jpg"
@@ -89,12 +95,14 @@ class Plan:
             kind, collection = read_collection(path, self._options.encoding, self._options.format)
         except (BadInput, OSError) as error:
             self._problems.append(Problem.of(path, error))
+            self._damaged = True
             return
         if kind is None:
             return
         self.formats[kind] += len(collection.annotations)
         self._selection.declare(collection.classes)
         self._problems += (Problem.of(path, error) for error in collection.errors)
+        self._damaged |= bool(collection.errors)
         folder = folder_of(path)
         split = self._sidecars.split_named_by(path)
         found = self._images_of([item.image for item in collection.annotations], folder, split)

@@ -21,6 +21,7 @@ from gesturedata.formats.layouts import SharedFiles
 from gesturedata.formats.manifest import (
     DIGEST_LENGTH,
     MANIFEST_NAME,
+    MANIFEST_OPENING,
     Manifest,
     Pictures,
 )
@@ -147,7 +148,7 @@ class _Export:
             (root / MANIFEST_NAME).open("wb") as manifest,
             closing(results),  # type: ignore[type-var]
         ):
-            manifest.write(b'{"images":[')
+            manifest.write(MANIFEST_OPENING + b'"images":[')
             separator = b"\n"
             for (stem, sample), entry, identity in track(results, "Writing", len(self._samples)):
                 if isinstance(entry, Problem):
@@ -162,7 +163,7 @@ class _Export:
                 raise GestureDataError(f"no image could be read; the first: {self.problems[0]}")
             files = {name: digest_of_file(root / name)[:DIGEST_LENGTH] for name in shared.finish()}
             rest = msgspec.to_builtins(replace(self._head, version=version.text(), files=files))
-            del rest["images"]
+            del rest["made_by"], rest["images"]
             manifest.write(b"\n],\n" + msgspec.json.encode(rest)[1:] + b"\n")
         return version.text()
 

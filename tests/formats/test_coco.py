@@ -86,5 +86,5 @@ def test_boxes_that_cannot_be_placed_make_no_backgrounds(tmp_path, part, change)
     put(tmp_path / "a.json", content)
     image(tmp_path / "1.jpg")
     read = Read(tmp_path)
-    assert read.boxes.get("1.jpg") is None
+    assert read.samples == {}
     assert len(read.problems) == 1

@@ -221,6 +221,14 @@ def test_an_export_from_a_newer_release_is_neither_read_nor_replaced(tmp_path):
         Read(tmp_path / "out")
 
 
+@pytest.mark.parametrize("damage", [lambda text: text[:60], lambda t: t.replace(b"fist", b"\xff")])
+def test_a_damaged_manifest_does_not_turn_a_models_boxes_into_a_persons(tmp_path, damage):
+    write_dataset([sample(tmp_path / "a.jpg")], CLASSES, tmp_path / "out")
+    put(tmp_path / "out/manifest.json", damage((tmp_path / "out/manifest.json").read_bytes()))
+    with pytest.raises(GestureDataError, match="damaged"):
+        Read(tmp_path / "out")
+
+
 def test_more_samples_than_are_held_in_memory(tmp_path, monkeypatch):
     monkeypatch.setattr("gesturedata.formats.spool._IN_MEMORY", 3)
     monkeypatch.setattr("gesturedata.formats.spool._CHUNK", 2)
