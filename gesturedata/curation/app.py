@@ -74,6 +74,14 @@ class App:
             last = self._log.read_text(errors="replace").strip().rpartition("\n")[2]
             raise GestureDataError(f"the FiftyOne App stopped. {last} (see {self._log})")
 
+    def has_visitors(self) -> bool:
+        """Whether a browser has the App open."""
+        with suppress(psutil.Error):
+            return any(
+                it.raddr and it.laddr.port == self._port for it in self._process.net_connections()
+            )
+        return False
+
     def stop(self) -> None:
         stop(self._process)
 
@@ -114,6 +122,7 @@ def _environment(connection: Connection) -> dict[str, str]:
         "SERVER": "1",
         "PLUGINS_DIR": str(Path(__file__).with_name("plugins")),
         "PLUGINS_CACHE_ENABLED": "true",
+        "SINGLETON_CACHE": "false",  # It would save stale samples over what we have sent.
         "SHOW_PROGRESS_BARS": "false",
         "EXECUTION_STORE_NOTIFICATION_SERVICE_DISABLED": "true",
     }

@@ -38,6 +38,7 @@ class Facts(Struct, frozen=True, gc=False):
     frame: int | None
     time: float | None
     sharpness: float | None
+    focus: float | None
     brightness: float | None
     faults: Sequence[str]
     suspect: Sequence[str]
@@ -98,7 +99,8 @@ class Dealer:
             source=row.source,
             frame=row.frame,
             time=row.time,
-            sharpness=quality.focus if quality else None,
+            sharpness=row.sharpness,
+            focus=quality.focus if quality else None,
             brightness=quality.brightness if quality else None,
             faults=quality.faults if quality else (),
             suspect=suspicions(row) + [_CONTRADICTED] * verdict.contradicts,

@@ -85,7 +85,8 @@ def without_database(uri: str) -> str:
 @contextmanager
 def _own_server(folder: Path) -> Iterator[int]:
     program, data = find_mongod(), folder / "database"
-    stop_server(folder)
+    if orphan := server_on(folder):
+        stop(orphan)
     had_data = data.exists()
     try:
         process, port = _start(program, data)
@@ -144,11 +145,12 @@ def _complaint(log: Path) -> str:
     return ": ".join(re.findall(r'"(?:msg|error|message|reason)":"([^"]+)', worst)) or worst
 
 
-def stop_server(folder: Path) -> None:
-    """Stop the MongoDB that a killed `curate` left running on this very folder."""
+def server_on(folder: Path) -> psutil.Process | None:
+    """The MongoDB that is running on this very folder."""
     data = folder / "database"
     with suppress(OSError, ValueError, psutil.Error):
         process = psutil.Process(int((data / "mongod.lock").read_text()))
         # The number may be another program's by now, or be copied from another workspace.
         if process.cmdline()[1:3] == ["--dbpath", str(data)]:
-            stop(process)
+            return process
+    return None

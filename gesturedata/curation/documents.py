@@ -129,7 +129,6 @@ def fields_of(card: Card, sample: Document) -> Document:
     return fields
 
 
-def editable_part(sample: Document) -> object:
-    """What the user can change. While it stands, an editor that has the sample open is current."""
-    boxes = [(it["_id"], it.get("label"), it.get("bounding_box")) for it in _detections_in(sample)]
-    return boxes, sorted(sample.get("tags") or ())
+def outlines(sample: Document) -> object:
+    """The part of the boxes that the user edits."""
+    return [(it["_id"], it.get("label"), it.get("bounding_box")) for it in _detections_in(sample)]

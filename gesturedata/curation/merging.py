@@ -15,6 +15,7 @@ from gesturedata.curation.cards import (
     TAKE_RIVAL,
 )
 from gesturedata.curation.documents import Drawn
+from gesturedata.errors import Problem
 from gesturedata.records import Box
 from gesturedata.workspace import Row, Workspace
 from gesturedata.workspace.edits import edit_boxes, flag_clash, hidden_boxes, renamed, rival_boxes
@@ -37,6 +38,8 @@ class Edit(Struct, frozen=True):
     """None says nothing of the boxes."""
     tags: frozenset[str]
     deleted: bool = False
+    unseen: bool = False
+    """The browser did not show the boxes of `base` yet when the user made this edit."""
 
     def gained(self, tag: str) -> bool:
         return tag in self.tags and tag not in self.base.tags
@@ -49,26 +52,29 @@ class Merged(Struct, frozen=True):
     base: Base
     whole: bool = True
     """False while the boxes wait in the App for the user to finish them."""
-    refusal: str | None = None
+    refusal: Problem | None = None
 
 
 def merge(workspace: Workspace, round: str, edit: Edit) -> Merged:
     base = replace(edit.base, tags=tuple(sorted(edit.tags & {REJECT, DUPLICATE, BACKGROUND})))
     if not (row := workspace.row(base.image)):
-        return Merged(base, refusal="the image has left the workspace, so its edits do not count")
+        cause = "it has left the workspace, as an augmented copy does when its original changes"
+        return Merged(base, refusal=Problem(base.image, cause))
     with recording(workspace, round, row):
         _merge_status(workspace, row, edit)
         if any(not drawn.label for drawn in edit.boxes or ()):
-            return Merged(base, False, "a box has no class, so the image's boxes are not saved yet")
+            cause = "a box has no class, so the edits to this image's boxes wait in the App"
+            return Merged(base, False, Problem(row.source, cause, row.id))
         before = renamed(workspace, base.boxes)
         after = before if edit.boxes is None else _boxes_now(workspace, edit, before)
-        refusal = _merge_boxes(workspace, row, edit, before, after)
-        return Merged(replace(base, boxes=after), refusal=refusal)
+        refused = _merge_boxes(workspace, row, edit, before, after)
+    refusal = Problem(row.source, refused, row.id) if refused else None
+    return Merged(replace(base, boxes=after), refusal=refusal)
 
 
 def _merge_status(workspace: Workspace, row: Row, edit: Edit) -> None:
     restoring = RESTORE in edit.tags
-    if edit.lost(DUPLICATE) or (restoring and row.duplicate_of):
+    if edit.lost(DUPLICATE) or (restoring and DUPLICATE in edit.base.tags):
         workspace.change(row.id, duplicate_of=None, pinned=True)
     if restoring or edit.lost(REJECT):
         workspace.change(row.id, rejected=False)
@@ -115,8 +121,9 @@ def _merge_boxes(
         else:
             wanted = ()
     if wanted not in (was, row.boxes):
-        if row.boxes not in (was, None) and not (row.boxes and _by_model(row.boxes)):
-            flag_clash(workspace, row.id, row.boxes or ())
+        is_news = edit.unseen or row.boxes != was
+        if is_news and row.boxes is not None and not (row.boxes and _by_model(row.boxes)):
+            flag_clash(workspace, row.id, row.boxes)
         edit_boxes(workspace, row, wanted)
     return refusal
 

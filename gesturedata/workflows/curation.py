@@ -22,6 +22,7 @@ from gesturedata.workspace.edits import renamed
 from gesturedata.workspace.rounds import Changes, changes_of, rewind
 
 _PAUSE = 0.25
+_AUTOSAVE = 3.5  # The Annotate tab saves every 3 seconds.
 _STOPPING = [
     getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)
 ]
@@ -65,11 +66,9 @@ def curate(
     stop = stop or threading.Event()
     with _stopped_by_signals(stop) as listen, open_session(root, port, predictions) as session:
         listen()
-        say(
-            f"The App is at {session.url}\nEdits are saved as you make them. Ctrl-C ends the round."
-        )
+        say(f"The App is at {session.app.url}\nEdits are saved as you go. Ctrl-C ends the round.")
         if browser:  # A browser that runs in the terminal would hold up the syncing.
-            threading.Thread(target=webbrowser.open, args=[session.url], daemon=True).start()
+            threading.Thread(target=webbrowser.open, args=[session.app.url], daemon=True).start()
         _keep_in_step(session, stop)
     with open_workspace(root) as opened:
         return CurateReport(
@@ -85,8 +84,11 @@ def _keep_in_step(session: Session, stop: threading.Event) -> None:
     # Resting as long as a sync took leaves the cores to a command that keeps writing.
     while not stop.wait(max(_PAUSE, min(took, 2))):
         start = time.monotonic()
-        session.sync_if_behind()
+        session.sync()
         took = time.monotonic() - start
+    if session.app.has_visitors():
+        say("Waiting for the browser's last edits ...")
+        time.sleep(_AUTOSAVE)
 
 
 @contextmanager

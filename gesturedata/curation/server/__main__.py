@@ -9,7 +9,7 @@ from queue import SimpleQueue
 import msgspec
 
 from gesturedata.curation.app import Layout
-from gesturedata.curation.database import stop_server
+from gesturedata.curation.database import server_on
 
 
 def _listen(lines: "SimpleQueue[bytes]", folder: Path) -> None:
@@ -17,8 +17,11 @@ def _listen(lines: "SimpleQueue[bytes]", folder: Path) -> None:
         for line in pipe:
             lines.put(line.strip())
     # `curate` was killed, or it would have stopped us first.
-    stop_server(folder)
-    os._exit(1)
+    try:
+        if database := server_on(folder):
+            database.terminate()
+    finally:
+        os._exit(1)
 
 
 def main(folder: Path, port: int) -> None:

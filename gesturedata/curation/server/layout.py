@@ -5,7 +5,7 @@ from fiftyone.core.odm.dataset import ActiveFields
 
 from gesturedata.curation.app import Layout
 from gesturedata.curation.documents import BOXES, PREDICTIONS, RIVAL
-from gesturedata.curation.mirror import DATASET
+from gesturedata.curation.ledger import DATASET
 from gesturedata.curation.server.views import save_views
 
 _TEXT, _WHOLE, _NUMBER, _TEXTS = fo.StringField, fo.IntField, fo.FloatField, fo.ListField
@@ -18,7 +18,7 @@ _FACTS = {
         "person": (_TEXT, "Who shows the gesture"),
         "gesture": (_TEXT, "The class that its file or folder name announces"),
         "source": (_TEXT, "The video or photo that it came from"),
-        "sharpness": (_NUMBER, "Fine detail as a percentage of contrast. Under 2 is blurry"),
+        "sharpness": (_NUMBER, "The strength of its fine detail"),
         "cluster": (_TEXT, "The id of the image that is kept for these near-duplicates"),
     },
     "review": {
@@ -32,6 +32,7 @@ _FACTS = {
         "image_id": (_TEXT, "Its id in `gesturedata list`"),
         "frame": (_WHOLE, "Its index in the video, from 0"),
         "time": (_NUMBER, "Seconds into the video"),
+        "focus": (_NUMBER, "Sharpness as a percentage of contrast. Under 2 is blurry"),
         "brightness": (_NUMBER, "The mean grey level, from 0 to 255"),
         "parent": (_TEXT, "For an augmented copy, the id of its original"),
     },

@@ -6,11 +6,12 @@ from typing import Any
 
 import fiftyone as fo
 import fiftyone.operators as foo
+from fiftyone.core.odm import get_db_conn
 from fiftyone.operators import types
 
 from gesturedata.curation import cards
 from gesturedata.curation.documents import BOXES
-from gesturedata.curation.mirror import is_synced
+from gesturedata.curation.ledger import Ledger
 from gesturedata.records import tidy_class_name
 
 _PATIENCE = 15
@@ -87,7 +88,8 @@ class _Action(foo.Operator):  # type: ignore[misc]
         images = _chosen_images(context)
         self.act(context, images, _chosen_boxes(context))
         ids, deadline = images.values("_id"), time.monotonic() + _PATIENCE
-        while not is_synced(fo.core.odm.get_db_conn(), ids):
+        ledger = Ledger.find(get_db_conn())
+        while ledger and not ledger.is_current(ids):
             if time.monotonic() > deadline:
                 context.ops.notify("Not in the workspace yet. It follows as soon as it can.")
                 break

@@ -30,7 +30,7 @@ def _dataset_views(dataset: fo.Dataset) -> _Views:
         ),
         "Blurry or dark": (
             "The least sharp first",
-            kept.match({"faults.0": {"$exists": True}}).sort_by("sharpness", create_index=False),
+            kept.match({"faults.0": {"$exists": True}}).sort_by("focus", create_index=False),
         ),
         "Suspected label errors": (
             "The field `suspect` tells why",
