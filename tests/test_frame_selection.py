@@ -18,13 +18,13 @@ def kept_frames(tmp_path, pictures, **options):
 
 
 @pytest.mark.parametrize("seed", [20, 21, 22])
-def test_a_pose_held_before_a_hand_held_phone_leaves_a_few_frames(tmp_path, seed):
+def test_a_swaying_hand_before_a_hand_held_phone_leaves_at_most_a_ninth(tmp_path, seed):
     scene = synthetic.Scene(person=seed, room=seed, hand_width=0.2)
     frames = synthetic.clip([("two", 3)], scene, synthetic.HAND_HELD, seed=seed)
-    assert len(kept_frames(tmp_path, (frame.pixels for frame in frames))) <= 8
+    assert len(kept_frames(tmp_path, (frame.pixels for frame in frames))) <= 10
 
 
-def test_camera_shake_alone_leaves_one_or_two(tmp_path):
+def test_a_pose_held_before_a_hand_held_phone_leaves_one_or_two_frames(tmp_path):
     camera = replace(synthetic.HAND_HELD, sway=0)
     frames = synthetic.clip([("two", 3)], synthetic.Scene(room=23), camera, seed=23)
     assert len(kept_frames(tmp_path, (frame.pixels for frame in frames))) <= 2

@@ -108,14 +108,14 @@ def write_sound(container, seconds):
 
 
 def test_sound_that_outlasts_the_picture_is_no_shortfall(tmp_path):
-    with av.open(changing_video(tmp_path / "mute.mp4")) as mute:
-        with av.open(tmp_path / "a.mkv", "w") as container:
-            stream = container.add_stream_from_template(mute.streams.video[0])
-            add_sound = write_sound(container, 2)
-            for packet in filter(lambda packet: packet.size, mute.demux()):
-                packet.stream = stream
-                container.mux(packet)
-            add_sound()
+    silent = changing_video(tmp_path / "mute.mp4")
+    with av.open(silent) as mute, av.open(tmp_path / "a.mkv", "w") as container:
+        stream = container.add_stream_from_template(mute.streams.video[0])
+        add_sound = write_sound(container, 2)
+        for packet in filter(lambda packet: packet.size, mute.demux()):
+            packet.stream = stream
+            container.mux(packet)
+        add_sound()
     report = gesturedata.ingest(tmp_path / "a.mkv", keep_all=True)
     assert (report.frames_added, report.problems) == (12, [])
 

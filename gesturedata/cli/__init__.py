@@ -4,20 +4,24 @@ Commands import their function when they run, which keeps `--help` and completio
 """
 
 import sys
+from importlib import import_module
 
-from gesturedata.cli import (
-    augment,
-    catalog,
-    curation,
-    dataset,
-    evaluation,
-    exchange,
-    sources,
-    training,
-)
 from gesturedata.cli.app import app
 from gesturedata.errors import GestureDataError, UsageError
 from gesturedata.progress import say
+
+for module in (
+    "sources",
+    "exchange",
+    "catalog",
+    "curation",
+    "dataset",
+    "augment",
+    "training",
+    "evaluation",
+    "demo",
+):
+    import_module(f"{__name__}.{module}")  # Each adds its commands to `app`.
 
 
 def main() -> None:

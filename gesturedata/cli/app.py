@@ -4,8 +4,21 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
+from typer.core import TyperGroup
+
+_ORDER_OF_WORK = (
+    "demo ingest import convert status list classes reject restore dedupe curate check split"
+    " augment export models train evaluate compare predict"
+)
+
+
+class _Commands(TyperGroup):
+    def list_commands(self, ctx: object) -> list[str]:
+        return sorted(self.commands, key=_ORDER_OF_WORK.split().index)
+
 
 app = typer.Typer(
+    cls=_Commands,
     help="From your own gesture videos to a detector you can trust.",
     no_args_is_help=True,
     pretty_exceptions_enable=False,

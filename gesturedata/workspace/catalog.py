@@ -23,6 +23,7 @@ _COLUMNS = Row.__struct_fields__
 _COLUMN_LIST = ", ".join(f'"{column}"' for column in _COLUMNS)
 _GESTURE, _BOXES = _COLUMNS.index("gesture"), _COLUMNS.index("boxes")
 _PAGE = 2000
+COMMIT_SECONDS = 1
 
 
 class Workspace:
@@ -41,7 +42,7 @@ class Workspace:
 
     def commit_now_and_then(self) -> None:
         """For long loops, at points where the catalog is whole: a kill loses about a second."""
-        if time.monotonic() - self._committed > 1:
+        if time.monotonic() - self._committed > COMMIT_SECONDS:
             self.commit()
 
     def path_of(self, row: Row) -> str:
