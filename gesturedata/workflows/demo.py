@@ -1,6 +1,5 @@
 """`demo`: the whole job on synthetic clips, through the same functions as a user's own."""
 
-from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -28,7 +27,8 @@ _MARKER = ".gesturedata-demo"
 _FPS, _SECONDS = 4, 2
 _CAMERA = Camera(shake=0.01, turn=1, sway=0.14, noise=2, drift=0.05)
 # The hands are large and whole, so small pictures without mosaics teach the most in a minute.
-_TRAINING = {"imgsz": 96, "epochs": 5, "mosaic": 0}
+_TRAINING = {"imgsz": 96, "mosaic": 0}
+_IMAGES_TO_SHOW = 6000
 
 _Truth = dict[tuple[str, int | None], Box]
 """The hand's box, by clip and frame."""
@@ -57,12 +57,13 @@ def demo(folder: StrPath = "gesture-demo", *, time: str | float = "200s") -> Dem
     folder = _claimed(Path(folder).expanduser().resolve())
     workspace, run, picture = folder / "workspace", folder / "run", folder / "detections.jpg"
     with FileLock(folder / ".lock"):
-        problems = _prepare(folder, workspace)
+        training_images, problems = _prepare(folder, workspace)
         if is_run(run):
             trained = gesturedata.train(workspace=workspace, resume=run)
         else:
+            settings = _TRAINING | {"epochs": max(round(_IMAGES_TO_SHOW / training_images), 1)}
             trained = gesturedata.train(
-                "acbot", workspace=workspace, out=run, weights="none", settings=_TRAINING, time=time
+                "acbot", workspace=workspace, out=run, weights="none", settings=settings, time=time
             )
         tested = gesturedata.evaluate(run, workspace=workspace)
         _draw_detections(run, workspace, picture)
@@ -88,8 +89,8 @@ def _claimed(folder: Path) -> Path:
     return folder
 
 
-def _prepare(folder: Path, workspace: Path) -> Sequence[Problem]:
-    """Everything before training."""
+def _prepare(folder: Path, workspace: Path) -> tuple[int, list[Problem]]:
+    """Everything before training. Returns the number of training images, and any problems."""
     videos, labels = folder / "videos", folder / "labels"
     say(f"Drawing {PEOPLE} synthetic people, each showing {', '.join(GESTURES)}, into {videos}")
     truth = _film(videos)
@@ -106,7 +107,8 @@ def _prepare(folder: Path, workspace: Path) -> Sequence[Problem]:
     say("split: " + ", ".join(f"{name} {s.groups} people" for name, s in split.splits.items()))
     augmented = gesturedata.augment(workspace=workspace)
     say(f"augment: {augmented.copies} copies of training frames")
-    return [*ingested.problems, *imported.problems, *deduped.problems, *augmented.problems]
+    problems = [*ingested.problems, *imported.problems, *deduped.problems, *augmented.problems]
+    return augmented.originals + augmented.copies, problems
 
 
 def _film(videos: Path) -> _Truth:
