@@ -3,6 +3,7 @@
 from os import PathLike
 
 from msgspec import Struct
+from msgspec.structs import force_setattr
 
 
 class GestureDataError(Exception):
@@ -27,6 +28,13 @@ class Problem(Struct, frozen=True):
     path: str
     cause: str
     place: str | None = None
+
+    def __post_init__(self) -> None:
+        """A file name that is no UTF-8 must still be printable."""
+        for field in ("path", "cause"):
+            force_setattr(
+                self, field, getattr(self, field).encode(errors="backslashreplace").decode()
+            )
 
     @classmethod
     def of(cls, path: str | PathLike[str], error: BadInput | OSError) -> "Problem":

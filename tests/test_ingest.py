@@ -145,7 +145,7 @@ def test_bad_photos_are_listed_and_the_rest_go_in(tmp_path, cli):
     good.with_name("dead.jpg").symlink_to("nowhere.jpg")
     os.mkfifo(good.with_name("pipe.jpg"))
     shutil.copy(good, os.fsencode(good.parent) + b"/caf\xe9.jpg")
-    errors = cli("ingest", "photos", status=1).stderr
+    errors = cli("ingest", "photos", "--json", status=1).stderr
     assert errors.count("Problem:") == 5
     for cause in ("half.jpg: damaged", "empty.png: empty", "pipe.jpg: not a regular", "UTF-8"):
         assert cause in errors

@@ -3,6 +3,7 @@
 Commands import their function when they run, which keeps `--help` and completion quick.
 """
 
+import os
 import sys
 from importlib import import_module
 
@@ -25,6 +26,8 @@ for module in (
 
 
 def main() -> None:
+    # Otherwise NumPy's and OpenCV's idle BLAS threads spin on every core as they load.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
     try:
         app(prog_name="gesturedata")
     except GestureDataError as error:

@@ -72,8 +72,8 @@ class _Run:
         self.end = math.inf
         """When the next run begins."""
         self._max_change = max_change
-        self._best: list[_Shot] = []
-        self._latest = deque([first])
+        self._records = deque([first])
+        """Shots better than all before them. Which is best depends on where the run ends."""
 
     def matches(self, shot: _Shot) -> bool:
         return self.first.reference.matches(shot.sketch, self._max_change)
@@ -83,16 +83,20 @@ class _Run:
         if not self.matches(shots[-1]):
             return False
         self.last = shots[-1]
-        self._latest.extend(shots)
-        while not 0 <= self.last.frame.time - self._latest[0].frame.time <= _EDGE_SECONDS:
-            self._best = [max([*self._best, self._latest.popleft()], key=self._merit)]
+        for shot in shots:
+            if self._merit(shot) > self._merit(self._records[-1]):
+                self._records.append(shot)
+        safely_inside = self.last.frame.time - _EDGE_SECONDS
+        while len(self._records) > 1 and self._records[1].frame.time <= safely_inside:
+            self._records.popleft()
         return True
 
     @cached_property
     def sharpest(self) -> _Shot:
         """Once the run has ended. Not every shot was compared in full, but this one is."""
-        ranked = sorted([*self._best, *self._latest], key=self._merit, reverse=True)
-        return next(s for s in ranked if s in (self.first, self.last) or self.matches(s))
+        ranked = sorted(self._records, key=self._merit, reverse=True)
+        matching = (s for s in ranked if s in (self.first, self.last) or self.matches(s))
+        return next(matching, self.first)
 
     def _merit(self, shot: _Shot) -> float:
         """At a run's ends the hand is still arriving or already leaving, so its middle is best."""

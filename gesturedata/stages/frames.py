@@ -22,7 +22,7 @@ from gesturedata.stages.videos import FrameChoice, VideoJob
 from gesturedata.workspace import Row
 from gesturedata.workspace.store import MediaStore
 
-_FRAMES_AHEAD = 8
+_FRAMES_AHEAD = 4
 
 
 class Extraction(Struct):
@@ -80,8 +80,10 @@ def extract_frames(
             **asdict(fingerprint(cv2.cvtColor(shrink(rgb), cv2.COLOR_RGB2GRAY))),
         )
 
+    # Decoder threads often wait for each other, so it takes more of them to fill the cores.
+    decoder_threads = min(2 * threads, 16) if threads > 1 else 1
     try:
-        with open_video(job.video.path, threads) as video, ExitStack() as stack:
+        with open_video(job.video.path, decoder_threads) as video, ExitStack() as stack:
             frames = video.frames(on_bytes)
             if threads > 1:  # Closed before the file is, which its thread is reading.
                 frames = stack.enter_context(closing(read_ahead(frames, _FRAMES_AHEAD)))

@@ -3,21 +3,18 @@
 import os
 from collections.abc import Iterable, Iterator
 from functools import partial
-from pathlib import Path
+from itertools import chain, tee
 from typing import Generic, Literal, TypeVar
 
 from msgspec import Struct
-from msgspec.structs import asdict, replace
+from msgspec.structs import replace
 
 from gesturedata.errors import BadInput, Problem
-from gesturedata.files import check_storable, digest_of, holds, stamp_of
+from gesturedata.files import check_storable, holds, stamp_of
 from gesturedata.parallel import parallel_map
 from gesturedata.workspace import ORIGINALS, Row, Workspace
-from gesturedata.workspace.store import MediaStore
 
 Extra = TypeVar("Extra")
-
-MAX_PHOTO_BYTES = 1000 << 20
 
 
 class Photo(Struct, Generic[Extra], frozen=True):
@@ -44,16 +41,32 @@ class PhotoIntake:
         self.problems: list[Problem] = []
 
     def admit(self, photos: Iterable[Photo[Extra]]) -> Iterator[Admitted[Extra]]:
-        jobs = ((photo, self._recognise(photo)) for photo in photos)
-        read = partial(_read, self._workspace.media if self._copy else None)
-        for photo, known, fresh in parallel_map(read, jobs, workers=self._workers, chunk=16):
-            if isinstance(fresh, Problem):
-                self.problems.append(fresh)
-            elif known:
-                yield Admitted(photo, known, "known" if known.source == photo.path else "copy")
-            elif fresh:
-                yield self._match(photo, fresh)
-            self._workspace.commit_now_and_then()
+        recognised = ((photo, self._recognise(photo)) for photo in photos)
+        for photo, known in recognised:
+            if not known:  # Only now are the decoders and workers worth starting.
+                yield from self._admit_reading(chain([(photo, None)], recognised))
+                return
+            yield _as_known(photo, known)
+
+    def _admit_reading(
+        self, recognised: Iterator[tuple[Photo[Extra], Row | None]]
+    ) -> Iterator[Admitted[Extra]]:
+        from gesturedata.media.tuning import tuned_for_pictures
+        from gesturedata.stages.photo_reading import read_photo
+
+        ahead, behind = tee(recognised)
+        paths = (None if known else photo.path for photo, known in ahead)
+        read = partial(read_photo, self._workspace.media if self._copy else None)
+        with tuned_for_pictures():
+            results = parallel_map(read, paths, workers=self._workers, chunk=32, processes=True)
+            for fresh, (photo, known) in zip(results, behind, strict=True):
+                if known:
+                    yield _as_known(photo, known)
+                elif isinstance(fresh, Row):
+                    yield self._match(photo, fresh)
+                elif fresh:
+                    self.problems.append(fresh)
+                self._workspace.commit_now_and_then()
 
     def _recognise(self, photo: Photo[Extra]) -> Row | None:
         """The photo's row, if that can be told without reading the file."""
@@ -110,24 +123,5 @@ def _same_picture(row: Row, fresh: Row) -> bool:
     return row.digest == fresh.digest or looks[0] == looks[1]
 
 
-def _read(
-    store: MediaStore | None, job: tuple[Photo[Extra], Row | None]
-) -> tuple[Photo[Extra], Row | None, Row | Problem | None]:
-    photo, known = job
-    if known:
-        return photo, known, None
-    from gesturedata.media.fingerprint import examine
-
-    try:
-        check_storable(photo.path)
-        if os.path.getsize(photo.path) > MAX_PHOTO_BYTES:
-            raise BadInput(f"past the limit of {MAX_PHOTO_BYTES >> 20} MB for an image file")
-        stamp, content = stamp_of(photo.path), Path(photo.path).read_bytes()
-        header, looks = examine(content)
-    except (BadInput, OSError) as error:
-        return photo, None, Problem.of(photo.path, error)
-    digest, stored = digest_of(content), None
-    if store:  # Outside the `try`: a full disk is no fault of the photo's, and stops the command.
-        store.write(stored := store.photo_name(digest, os.path.splitext(photo.path)[1]), content)
-    size = header.width, header.height
-    return photo, None, Row(digest[:16], photo.path, stored, digest, *size, stamp, **asdict(looks))
+def _as_known(photo: Photo[Extra], row: Row) -> Admitted[Extra]:
+    return Admitted(photo, row, "known" if row.source == photo.path else "copy")
