@@ -1,9 +1,12 @@
 """Ingest with dedupe, beside an OpenCV and imagehash loop, ffmpeg's mpdecimate and bare decoding.
 
 python -m benchmarks.ingest [1080p|480p] [held|lively] [many|long]
+    python -m benchmarks.ingest memory
 """
 
+import subprocess
 import sys
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from itertools import product
 from pathlib import Path
@@ -12,7 +15,7 @@ import av
 
 import gesturedata
 from benchmarks.clips import CAMERAS, SIZES, clips
-from benchmarks.timing import race, run, run_cli
+from benchmarks.timing import INPUTS, race, run, run_cli
 from gesturedata.parallel import worker_count
 
 _CHOICES = list(SIZES), list(CAMERAS), ["many", "long"]
@@ -44,6 +47,13 @@ def decode(video):
             pass
 with ThreadPoolExecutor(at_once) as pool:
     list(pool.map(decode, videos))
+"""
+
+PEAK_MEMORY = """
+import re, sys, gesturedata
+report = gesturedata.ingest(f"{sys.argv[1]}/a.mp4", workspace=sys.argv[1])
+peak = int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
+print(f"{report.frames_decoded:,} frames, {report.frames_added:,} kept: {peak >> 10} MB")
 """
 
 
@@ -84,7 +94,19 @@ def measure(title: str, folder: Path) -> None:
     )
 
 
-if __name__ == "__main__":
+def memory() -> None:
+    """Peak memory for one clip, and for that clip played ten times over."""
+    (clip,) = clips("480p", "lively", long=True).iterdir()
+    for loops in (1, 10):
+        with tempfile.TemporaryDirectory(dir=INPUTS) as out:
+            run("ffmpeg", "-stream_loop", loops - 1, "-i", clip, "-c", "copy", f"{out}/a.mp4")
+            peak = subprocess.check_output([sys.executable, "-c", PEAK_MEMORY, out], text=True)
+            print(peak.strip())
+
+
+if __name__ == "__main__" and "memory" in sys.argv:
+    memory()
+elif __name__ == "__main__":
     choices = ([word for word in words if word in sys.argv] or words for words in _CHOICES)
     for size, kind, length in product(*choices):
         measure(f"Ingest, {size}, {kind}, {length}", clips(size, kind, long=length == "long"))

@@ -1,6 +1,9 @@
 import json
 import os
+import re
+import resource
 import shutil
+import struct
 from pathlib import Path
 
 import numpy as np
@@ -177,3 +180,27 @@ def test_the_sign_clips(real_data):
     )
     # The hands move most of the time, so far more must stay than the ninth that pHash keeps.
     assert 0.25 < report.frames_added / report.frames_decoded < 0.6
+
+
+def test_input_past_a_limit_is_refused_within_little_memory_and_time(tmp_path, cli):
+    folder = changing_video(tmp_path / "in/good.mp4").parent
+    wide = bytearray(changing_video(folder / "wide.mkv", seed=1, codec="libvpx").read_bytes())
+    for key_frame in re.finditer(b"\x9d\x01\x2a", wide):
+        struct.pack_into("<HH", wide, key_frame.end(), 16000, 16000)
+    (folder / "wide.mkv").write_bytes(wide)
+    huge = bytearray(photo(folder / "huge.jpg", blobs(0)).read_bytes())
+    struct.pack_into(">HH", huge, huge.index(b"\xff\xc0") + 5, 60000, 60000)
+    (folder / "huge.jpg").write_bytes(huge)
+    with (folder / "heavy.tif").open("wb") as sparse:
+        sparse.truncate(3 << 30)
+
+    def cap():
+        resource.setrlimit(resource.RLIMIT_DATA, (1 << 30, 1 << 30))
+        resource.setrlimit(resource.RLIMIT_CPU, (10, 10))
+
+    one_thread = {**os.environ, "OPENBLAS_NUM_THREADS": "1"}
+    errors = cli("ingest", "in", "--workers", 1, status=1, preexec_fn=cap, env=one_thread).stderr
+    assert re.search("wide.mkv: .*64 megapixels", errors)
+    assert re.search("huge.jpg: .*250 megapixels", errors)
+    assert re.search("heavy.tif: .*1,000 MB", errors)
+    assert len(listed()) == 12

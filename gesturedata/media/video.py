@@ -20,6 +20,7 @@ from gesturedata.media import hdr
 from gesturedata.media.images import Pixels, scaled_down, turn_upright
 
 MAX_FRAME_PIXELS = 64_000_000
+_TOO_LARGE = f"past the limit for video of {MAX_FRAME_PIXELS // 10**6} megapixels"
 
 # Plain media files only: a playlist under a video's name would make FFmpeg open other addresses.
 _CONTAINERS = "mov,matroska,avi,mpegts,mpeg,asf,flv,ogg,gif,mxf,h264,hevc,m4v,mjpeg,mp3,wav,aac"
@@ -94,7 +95,7 @@ class Video:
 
     def frames(self, on_bytes: Callable[[int], None] = lambda size: None) -> Iterator[Frame]:
         """Every good frame in order. `on_bytes` hears of each piece of the file that is read."""
-        pixel_aspect = float(self._stream.sample_aspect_ratio or 1)
+        pixel_aspect = min(max(float(self._stream.sample_aspect_ratio or 1), 1 / 4), 4)
         frame, start, orientation = None, 0.0, 1
         for index, raw in enumerate(self._decode(on_bytes)):
             time = index * self._interval if raw.pts is None else raw.time
@@ -106,7 +107,7 @@ class Video:
                 frame = Frame(index, round(time - start, 6), raw, orientation, pixel_aspect)
                 yield frame
         if frame is None:
-            raise BadInput("no frame of it can be decoded")
+            raise BadInput(f"no frame can be decoded: it is damaged, or {_TOO_LARGE}")
         if self._read_until < (promised := self._promised_seconds()) - 2.5 * self._interval:
             self.shortfall = f"cut short: it ends at {self._read_until:.1f} s of {promised:.1f} s"
         elif self._damaged:
@@ -153,7 +154,7 @@ def open_video(path: str, threads: int = 0) -> Iterator[Video]:
             metadata_errors="ignore",
         )
     except av.FFmpegError as error:
-        if isinstance(error, OSError):
+        if isinstance(error, FileNotFoundError):
             raise
         raise BadInput("not a video, or cut off before its index was written") from error
     with container:
@@ -168,13 +169,13 @@ def open_video(path: str, threads: int = 0) -> Iterator[Video]:
         if stream.codec_context is None:
             raise BadInput("its video codec is unknown")
         if stream.width * stream.height > MAX_FRAME_PIXELS:
-            raise BadInput(
-                f"{stream.width}x{stream.height} is past the limit for video of"
-                f" {MAX_FRAME_PIXELS // 10**6} megapixels"
-            )
+            raise BadInput(f"{stream.width}x{stream.height} is {_TOO_LARGE}")
         stream.codec_context.options = limit
         stream.thread_type, stream.thread_count = "AUTO", threads
-        yield Video(container, stream)
+        try:
+            yield Video(container, stream)
+        except av.FFmpegError as error:
+            raise BadInput(f"its frames cannot be converted ({error.strerror})") from error
 
 
 def _orientation_of(frame: av.VideoFrame) -> int:
