@@ -110,7 +110,7 @@ def _evaluation_summary(report: "EvaluateReport") -> Iterator[str]:
 
 def _score_table(heading: str, rows: list[tuple[str, "Scores"]]) -> str:
     cells = [
-        (name, s.boxes, *(f"{e.value:.3f}" for e in (s.precision, s.recall, s.f1)), s.map50)
+        (name[:40], s.boxes, *(f"{e.value:.3f}" for e in (s.precision, s.recall, s.f1)), s.map50)
         for name, s in rows
     ]
     return table((heading, "boxes", "precision", "recall", "F1", "mAP50"), cells)

@@ -5,9 +5,11 @@ from fractions import Fraction
 from itertools import chain
 from pathlib import Path
 
+import av
 import cv2
 import numpy as np
 
+from gesturedata.errors import BadInput
 from gesturedata.files import write_whole
 from gesturedata.media.images import Pixels, encode_jpeg
 from gesturedata.media.sheets import _lettered
@@ -56,13 +58,15 @@ def save_shots(path: Path, shots: Iterable[Shot]) -> None:
     try:
         _encode(partial, chain([first], remaining), first.pixels.shape)
         partial.replace(path)
+    except av.FFmpegError as error:
+        if isinstance(error, OSError):
+            raise
+        raise BadInput("its frames do not fit an H.264 video") from error
     finally:
         partial.unlink(missing_ok=True)
 
 
 def _encode(path: Path, shots: Iterable[Shot], shape: tuple[int, ...]) -> None:
-    import av
-
     with av.open(str(path.absolute()), "w", format="mp4") as container:
         stream = container.add_stream("libx264", options={"preset": "superfast", "crf": "22"})
         stream.height, stream.width = (side + side % 2 for side in shape[:2])

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from itertools import count, groupby
 from pathlib import Path
 
-from gesturedata.errors import Problem, UsageError
+from gesturedata.errors import BadInput, Problem, UsageError
 from gesturedata.files import StrPath, safe_stem, walk
 from gesturedata.media.header import is_image_name
 from gesturedata.media.kinds import is_video_name
@@ -48,13 +48,18 @@ def checked_out(folder: Path, files: Iterable[str]) -> Path:
     return folder
 
 
-def save_all(shots: Iterable[Shot], files: dict[str, str], out: Path) -> None:
+def save_all(
+    shots: Iterable[Shot], files: dict[str, str], out: Path, problems: list[Problem]
+) -> None:
     """A file for each source, placed as it was below the folder that `files` gives for it."""
     out.mkdir(parents=True, exist_ok=True)
     (out / _MARKER).touch()
     taken: set[str] = set()
     for source, of_source in groupby(shots, lambda shot: shot.source):
-        save_shots(_free_name(out, Path(source).relative_to(files[source]), taken), of_source)
+        try:
+            save_shots(_free_name(out, Path(source).relative_to(files[source]), taken), of_source)
+        except BadInput as error:
+            problems.append(Problem(source, f"not drawn: {error}"))
 
 
 def _free_name(out: Path, source: Path, taken: set[str]) -> Path:

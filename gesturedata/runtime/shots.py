@@ -10,6 +10,7 @@ from gesturedata.errors import BadInput, Problem
 from gesturedata.files import check_storable
 from gesturedata.media.header import is_image_name
 from gesturedata.media.images import Pixels, read_rgb
+from gesturedata.media.video import open_video
 from gesturedata.parallel import parallel_map, worker_count
 
 _MAX_READERS = 4
@@ -65,8 +66,6 @@ def _read_photo(path: str) -> Shot | Problem:
 
 
 def _read_frames(path: str, problems: list[Problem]) -> Iterator[Shot]:
-    from gesturedata.media.video import open_video
-
     try:
         check_storable(path)
         with open_video(os.path.abspath(path)) as video:

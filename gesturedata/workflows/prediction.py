@@ -1,6 +1,7 @@
 """`predict`: a model's detections in images, folders and videos."""
 
 import os
+import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
@@ -10,7 +11,7 @@ from msgspec.structs import replace
 
 from gesturedata.errors import GestureDataError, Problem, UsageError
 from gesturedata.files import StrPath
-from gesturedata.progress import progress_bar
+from gesturedata.progress import track
 from gesturedata.records import Box
 from gesturedata.runtime.detector import Detector, detect, threshold_for
 from gesturedata.runtime.drawing import drawn
@@ -88,25 +89,23 @@ def predict(
     detector, threshold = model, threshold_for(model, threshold)
     predictions: list[Prediction] = []
 
-    def predicted(advance: Callable[[float], None]) -> Iterator[Shot]:
-        for batch in in_batches(read_shots(files, problems)):
+    def predicted() -> Iterator[Shot]:
+        # Lines that the listener prints would run into the bar.
+        is_printing = on_prediction and sys.stdout.isatty()
+        sources = files if is_printing else track(files, "Predicting", len(files))
+        for batch in in_batches(read_shots(sources, problems)):
             found = detect(detector, [shot.pixels for shot in batch], threshold)
             for shot, boxes in zip(batch, found, strict=True):
                 predictions.append(Prediction(shot.source, shot.frame, shot.time, boxes))
                 if on_prediction:
                     on_prediction(predictions[-1])
-                advance(not shot.frame)
-                yield (
-                    replace(shot, pixels=drawn(shot.pixels, boxes, detector.classes))
-                    if folder
-                    else shot
-                )
+                if folder:
+                    yield replace(shot, pixels=drawn(shot.pixels, boxes, detector.classes))
 
-    with progress_bar("Predicting", len(files)) as advance:
-        if folder:
-            save_all(predicted(advance), files, folder)
-        else:
-            deque(predicted(advance), 0)
+    if folder:
+        save_all(predicted(), files, folder, problems)
+    else:
+        deque(predicted(), 0)
     return PredictReport(
         threshold=threshold, predictions=predictions, out=folder, problems=tuple(problems)
     )

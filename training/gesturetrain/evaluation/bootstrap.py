@@ -27,7 +27,8 @@ def resample(groups: Sequence[str]) -> tuple[NDArray[np.intp], Draws]:
 def estimate(draws: Draws, groups: int) -> Estimate:
     """Plain percentiles are too narrow for few groups, so they are moved out by Student's t."""
     resampled = draws[1:][~np.isnan(draws[1:])]
-    if groups < 2 or not len(resampled):
+    # Where all groups score alike, an interval of no width would claim certainty.
+    if groups < 2 or not len(resampled) or np.ptp(resampled) < 1e-9:
         return Estimate(float(draws[0]))
     tail = ndtr(-np.sqrt(groups / (groups - 1)) * stdtrit(groups - 1, (1 + CONFIDENCE) / 2))
     low, high = np.quantile(resampled, [tail, 1 - tail])

@@ -1,6 +1,7 @@
 """The labelled images that models are scored on, and what a score on them means."""
 
 import os
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from gesturetrain.evaluation.bootstrap import interval_notes
 from gesturetrain.runs import find_dataset, is_run
 
 CHOICES = (*SPLITS, "all")
+_FRAME_ID = re.compile(r"(?P<clip>[0-9a-f]+)-\d{6,}")
 _SPLIT_NOTES = {
     "val": "These are the validation images, which chose the epoch and the threshold, so the"
     " scores are a little high.",
@@ -59,6 +61,7 @@ def exam_for(models: Sequence[Path], data: Path | None, split: str | None) -> Ex
         notes += [_SPLIT_NOTES[chosen]] if chosen in _SPLIT_NOTES else []
         known = {s.person for s in labelled if s.split == "train" and chosen in ("val", "test")}
     else:
+        notes += [f"{number:,} {phrase}." for phrase, number in (+reading.notes).items()]
         samples, known = _unseen(samples, runs, chosen, notes)
     groups, resampled = _groups(samples, known, notes)
     return Exam(
@@ -79,7 +82,9 @@ def check_split(split: str | None) -> None:
 
 
 def recording_of(sample: Sample) -> str:
-    return sample.group or sample.person or sample.path
+    """A known person's group may hold all their clips, which a frame's id tells apart."""
+    frame = _FRAME_ID.fullmatch(sample.id or "") if sample.person else None
+    return frame["clip"] if frame else sample.group or sample.person or sample.path
 
 
 def model_made(sample: Sample) -> int:

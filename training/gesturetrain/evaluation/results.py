@@ -14,7 +14,7 @@ class Estimate(Struct, frozen=True):
     value: float
     low: float | None = None
     high: float | None = None
-    """The 95% interval. None where there are not two groups to resample."""
+    """The 95% interval. None with only one group, or if all groups score alike."""
 
     def __str__(self) -> str:
         interval = "" if self.low is None else f" ({self.low:.2f} to {self.high:.2f})"

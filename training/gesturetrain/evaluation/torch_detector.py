@@ -1,5 +1,6 @@
 """A run's YOLO network in PyTorch, as a `Detector`."""
 
+from contextlib import ExitStack
 from pathlib import Path
 
 import torch
@@ -14,6 +15,9 @@ from gesturetrain.evaluation.loading import Size
 from gesturetrain.hardware import choose_device, keep_freed_memory, thread_count
 from gesturetrain.runs import WEIGHTS_NAME, Run
 from gesturetrain.sizes import size_of
+
+_BACKBONE_STAGES = (2, 4, 6)
+"""The layers that end strides 4, 8 and 16, in every design."""
 
 
 class TorchDetector(YoloDetector):
@@ -30,7 +34,7 @@ class TorchDetector(YoloDetector):
         torch.set_num_threads(thread_count(workers))
         keep_freed_memory()
         self._model = load_model(folder, choose_device(device)).requires_grad_(False)
-        self._model.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self._model.to(memory_format=torch.channels_last)
         self._device = next(self._model.parameters()).device
 
     def size(self) -> Size:
@@ -46,24 +50,28 @@ class TorchDetector(YoloDetector):
         return cpu if self._device.type == "cpu" else "the Apple GPU"
 
     def heat_map(self, picture: Pixels, box: Box) -> Floats:
-        """Grad-CAM on the three maps that the head reads, for the class's score at the box."""
+        """Element-wise Grad-CAM on the backbone, for the class's scores within the box.
+
+        Plain Grad-CAM averages the gradient over the picture, which lights up things that had no
+        part in this detection.
+        """
         boxed = Letterbox.of(picture, self.imgsz)
-        with torch.enable_grad():  # type: ignore[no-untyped-call]
-            output, raw = self._model(self._input(boxed.pixels[None]).requires_grad_())
-            corners = torch.from_numpy(boxed.corners_of(output[0].numpy(force=True)))
-            centres, (start, end) = corners.view(-1, 2, 2).mean(1), torch.tensor(box.xyxy).chunk(2)
-            inside = ((start <= centres) & (centres <= end)).all(1).to(self._device)
-            score = output[0, 4 + self.classes.index(box.label), inside].sum()
-            gradients = torch.autograd.grad(score, raw["feats"])
-        levels = [
-            (level.detach() * gradient.mean((2, 3), keepdim=True)).sum(1, keepdim=True).relu()
-            for level, gradient in zip(raw["feats"], gradients, strict=True)
-        ]
-        size = boxed.pixels.shape[:2]
-        spread = [functional.interpolate(level, size, mode="bilinear") for level in levels]
-        heat = torch.cat(spread).sum((0, 1))
+        stages: list[Tensor] = []
+        with ExitStack() as hooks, torch.enable_grad():
+            for index in _BACKBONE_STAGES:
+                layer = self._model.model[index]
+                hooks.enter_context(layer.register_forward_hook(lambda *io: stages.append(io[2])))
+            output = self._model(self._input(boxed.pixels[None]).requires_grad_())[0][0]
+            centres = boxed.corners_of(output.numpy(force=True)).reshape(-1, 2, 2).mean(1)
+            inside = ((box.xyxy[:2] <= centres) & (centres <= box.xyxy[2:])).all(1)
+            score = output[4 + self.classes.index(box.label), inside.nonzero()[0]].sum()
+            gradients = torch.autograd.grad(score, stages)
+        heat = torch.zeros(boxed.pixels.shape[:2])
+        for stage, gradient in zip(stages, gradients, strict=True):
+            support = (stage.detach() * gradient).relu().sum(1, keepdim=True).cpu()
+            heat += _to_one(functional.interpolate(support, heat.shape, mode="bilinear")[0, 0])
         heat = heat[boxed.top : boxed.top + boxed.height, boxed.left : boxed.left + boxed.width]
-        return (heat / heat.max().clamp(min=1e-30)).numpy(force=True)
+        return _to_one(heat).numpy()
 
     def _input(self, batch: Pixels) -> Tensor:
         return torch.from_numpy(batch).to(self._device).permute(0, 3, 1, 2) / 255
@@ -72,3 +80,7 @@ class TorchDetector(YoloDetector):
     def _forward(self, batch: Pixels) -> Floats:
         output: Tensor = self._model(self._input(batch))[0]
         return output.numpy(force=True)
+
+
+def _to_one(heat: Tensor) -> Tensor:
+    return heat / heat.max().clamp(min=1e-30)
