@@ -27,7 +27,7 @@ def test_the_command_prints_the_names_and_lists_the_frames(tmp_path, cli, worksp
         "source": str(clip),
         "width": 96,
         "height": 72,
-        "group": None,
+        "group": "anna",
         "split": None,
         "status": "kept",
         "duplicate_of": None,

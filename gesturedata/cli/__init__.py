@@ -15,6 +15,7 @@ for module in (
     "sources",
     "exchange",
     "catalog",
+    "classes",
     "curation",
     "dataset",
     "augment",

@@ -7,7 +7,7 @@ import typer
 
 from gesturedata.cli.app import AsJson, Workers, app
 from gesturedata.cli.exchange import Link
-from gesturedata.cli.output import count, finish, next_step, table
+from gesturedata.cli.output import count, finish, finish_stage, next_step, table
 from gesturedata.formats.options import Layout
 from gesturedata.media.strictness import Strictness
 
@@ -93,14 +93,7 @@ def split(
         )
     if report.left_out:
         summary.append(f"{count(report.left_out, 'image')} in no split, to keep the splits apart.")
-    finish(
-        context,
-        report,
-        [*summary, *report.notes],
-        as_json=as_json,
-        problems=report.problems,
-        next_command=next_step(context),
-    )
+    finish_stage(context, report, [*summary, *report.notes], as_json)
 
 
 @app.command()

@@ -3,6 +3,7 @@
 import shlex
 import sys
 from collections.abc import Iterable, Sequence
+from typing import Protocol
 
 import msgspec
 import typer
@@ -58,3 +59,18 @@ def finish(
         say(f"Next: {shlex.join(map(str, ['gesturedata', *workspace, *next_command]))}")
     if problems:
         raise typer.Exit(1)
+
+
+class _WithProblems(Protocol):
+    @property
+    def problems(self) -> Sequence[Problem]: ...
+
+
+def finish_stage(
+    context: typer.Context, report: _WithProblems, summary: Iterable[str], as_json: bool
+) -> None:
+    """`finish`, naming whatever the workspace is now waiting for."""
+    following = next_step(context)
+    finish(
+        context, report, summary, as_json=as_json, problems=report.problems, next_command=following
+    )

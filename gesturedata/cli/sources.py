@@ -7,7 +7,7 @@ import typer
 
 from gesturedata.cli import exchange
 from gesturedata.cli.app import AsJson, Workers, app
-from gesturedata.cli.output import count, finish, next_step, table
+from gesturedata.cli.output import count, finish_stage, table
 from gesturedata.media.strictness import Strictness
 
 if TYPE_CHECKING:
@@ -60,14 +60,7 @@ def ingest(
         copy=copy,
         workers=workers,
     )
-    finish(
-        context,
-        report,
-        _ingest_summary(report),
-        as_json=as_json,
-        problems=report.problems,
-        next_command=next_step(context),
-    )
+    finish_stage(context, report, _ingest_summary(report), as_json)
 
 
 def _ingest_summary(report: "IngestReport") -> list[str]:
@@ -140,11 +133,4 @@ def import_annotations(
             f"{count(report.clashes, 'image')} kept later edits that the import disagrees with;"
             " see `gesturedata list --flagged`."
         )
-    finish(
-        context,
-        report,
-        summary,
-        as_json=as_json,
-        problems=report.problems,
-        next_command=next_step(context),
-    )
+    finish_stage(context, report, summary, as_json)

@@ -3,10 +3,10 @@
 from typing import Literal
 
 import msgspec
-from msgspec.structs import replace
 
 from gesturedata.records import Box
 from gesturedata.workspace import Row, Workspace
+from gesturedata.workspace.edits import renamed
 
 Boxes = tuple[Box, ...]
 Outcome = Literal["unchanged", "updated", "clash"]
@@ -32,13 +32,8 @@ def merge_boxes(workspace: Workspace, row: Row, place: str, boxes: Boxes) -> Out
     if earlier.get(place) == boxes:
         return "unchanged"
     remember_import(workspace, row.id, place, boxes)
-    visible = tuple(
-        replace(box, label=name)
-        for box in boxes
-        if (name := workspace.classes.current_name(box.label))
-    )
     if row.boxes is not None:
-        if _same(visible, row.boxes, row):
+        if _same(renamed(workspace, boxes), row.boxes, row):
             workspace.change(row.id, clash=False)
             return "unchanged"
         stale = [earlier[place]] if place in earlier else earlier.values()

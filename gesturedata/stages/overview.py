@@ -32,6 +32,7 @@ class Image(Struct, frozen=True, kw_only=True):
     """What its name or folder announces."""
     person: str | None
     group: str | None
+    """Until `split` has run, only what names and labels tell: the person, original or video."""
     split: Split | None
     status: Status
     duplicate_of: str | None
@@ -94,6 +95,7 @@ def list_images(
 def _image(workspace: Workspace, row: Row) -> Image:
     derived: dict[str, Any] = {
         "path": workspace.path_of(row),
+        "group": row.group or row.person or row.family or (row.video and row.video[:12]),
         "labelled": row.boxes is not None,
         "boxes": row.boxes or (),
         "clash": bool(row.clash),

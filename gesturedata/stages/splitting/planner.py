@@ -105,15 +105,13 @@ def _leave_out_shared_pictures(images: Population, grouper: Grouper, splits: Ind
 
 
 def _group_names(images: Population, groups: Indices, by_person: Mask) -> list[str]:
-    """A group is named after its first image: the person or the file, and the start of the id."""
+    """A group is named after its first image: its person, or its file and the start of its id."""
     names: dict[int, str] = {}
     taken = set()
     for group, place in zip(*np.unique(groups, return_index=True), strict=True):
         row = images.rows[place]
-        stem = (by_person[place] and row.person) or os.path.splitext(os.path.basename(row.source))[
-            0
-        ]
-        name = f"{stem[:40]}-{row.id[:8]}"
-        names[group] = name if name not in taken else f"{stem[:40]}-{row.id}"
+        stem = os.path.splitext(os.path.basename(row.source))[0][:40]
+        name = (by_person[place] and row.person) or f"{stem}-{row.id[:8]}"
+        names[group] = name if name not in taken else f"{stem}-{row.id}"
         taken.add(name)
     return [names[group] for group in groups]
