@@ -2,13 +2,14 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: demo test install lint
+.PHONY: demo test lint install browser
 
 demo: install
 	$(BIN)/gesturedata demo
 
-test: lint
-	$(BIN)/pytest -n 2 --dist loadfile
+# One thread to each of the test processes, which would otherwise fight over the cores.
+test: lint browser
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: install
 	$(BIN)/ruff check .
@@ -22,3 +23,9 @@ $(INSTALLED): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --constraint constraints.txt --editable ".[dev]"
 	touch $@
+
+# One test drives the FiftyOne App in Chromium. Only root can install it; others skip that test.
+browser:
+	@command -v chromium || command -v chromium-browser || command -v google-chrome \
+	|| if [ "$$(id -u)" = 0 ] && command -v apt-get; \
+	then apt-get update && DEBIAN_FRONTEND=noninteractive apt-get install --yes chromium; fi
