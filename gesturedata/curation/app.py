@@ -78,7 +78,8 @@ class App:
         """Whether a browser has the App open."""
         with suppress(psutil.Error):
             return any(
-                it.raddr and it.laddr.port == self._port for it in self._process.net_connections()
+                it.status == psutil.CONN_ESTABLISHED and it.laddr.port == self._port
+                for it in self._process.net_connections()
             )
         return False
 
