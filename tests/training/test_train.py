@@ -18,6 +18,7 @@ from gesturetrain.checkpoints import load_model, read_weights
 from gesturetrain.dataset import read_dataset
 from gesturetrain.folders import locked
 from gesturetrain.loading import ValidationPictures
+from gesturetrain.model import Detector
 from gesturetrain.runs import find_dataset, read_run, write_run
 from gesturetrain.settings import Request, seconds_of, settings_for
 
@@ -211,3 +212,22 @@ def test_a_record_of_format_1_opens_and_a_newer_one_is_refused(tmp_path, request
     record.write_text("{")
     with pytest.raises(GestureDataError, match="damaged"):
         read_run(tmp_path)
+
+
+@pytest.mark.parametrize("model, images", [("acbot", 1), ("yolov8n", 6)])
+def test_one_class_with_backgrounds_and_hardly_any_images(
+    tmp_path, draw_dataset, quick, model, images
+):
+    data = draw_dataset(tmp_path, images, 2, {"fist": (0, 0, 255)})
+    for label in sorted(data.parent.glob("labels/*/*.txt"))[1:-1]:
+        label.write_text("")
+    run = read_run(train(model, **{**quick, "data": data, "batch": 2, "epochs": 2}).folder)
+    assert (run.finished, run.classes, run.dataset.train_images) == (True, ("fist",), images)
+
+
+def test_a_diverging_run_stops_with_advice(tmp_path, quick):
+    weights = Detector("ghost", "abc").state_dict()
+    weights["model.0.conv.weight"].fill_(torch.nan)
+    torch.save(weights, tmp_path / "nan.pt")
+    with pytest.raises(GestureDataError, match=r"diverged.*--set lr=0.025"):
+        train("ghost", **{**quick, "weights": tmp_path / "nan.pt"}, settings={"lr": 0.1})
