@@ -20,6 +20,7 @@ import gesturedata
 from benchmarks.timing import INPUTS, cached_input, race, run_cli
 from gesturedata.curation.database import open_database
 from gesturedata.curation.mongod import find_mongod
+from gesturedata.curation.processes import free_port
 from gesturedata.formats.yolo import yolo_text
 from gesturedata.formats.yolo_config import data_yaml
 from gesturedata.media.images import encode_jpeg
@@ -29,7 +30,9 @@ IMPORTER = """
 dataset = fo.Dataset.from_dir(sys.argv[1], fo.types.YOLOv5Dataset, split="train", persistent=True)
 assert len(dataset) == int(sys.argv[2])
 """
-EMPTY_APP = "fo.launch_app(fo.Dataset(), address='127.0.0.1', port=5199, remote=True).close()"
+EMPTY_APP = (
+    "fo.launch_app(fo.Dataset(), address='127.0.0.1', port=int(sys.argv[1]), remote=True).close()"
+)
 
 
 def make_yolo_folder(images: int, folder: Path) -> None:
@@ -91,7 +94,7 @@ def compare(images: int, rounds: int, kept: Path) -> None:
     contenders = {
         "curate": lambda _: open_and_close(full),
         "curate on one image": lambda _: open_and_close(empty),
-        "FiftyOne's launch_app, empty": partial(with_fiftyone, EMPTY_APP),
+        "FiftyOne's launch_app, empty": lambda at: with_fiftyone(EMPTY_APP, at, free_port()),
     }
     race("Opening again", contenders, images, rounds)
 

@@ -16,6 +16,7 @@ from gesturedata.cli.exchange import (
     note_lines,
 )
 from gesturedata.cli.output import count, finish, next_step
+from gesturedata.files import CATALOG_NAME
 
 _CASES_SHOWN = 3
 
@@ -128,9 +129,11 @@ def check(
         *note_lines(report.repairs),
         f"Report: {report.page}",
     ]
-    following: Sequence[object] = ["import", path]
+    following: Sequence[object] = ()
     if path is None:
         following = next_step(context) if report.passed else ["curate"]
+    elif not (path / CATALOG_NAME).exists():
+        following = ["import", path]
     finish(
         context, report, summary, as_json=as_json, problems=report.problems, next_command=following
     )

@@ -14,7 +14,7 @@ TINY = "a box of a few pixels"
 SLIVER = "a box far longer than wide"
 
 _SAME_HAND_IOU = 0.7
-_FEWEST_PIXELS = 6
+_FEWEST_PIXELS = 8  # The finest cell of a detector.
 _LONGEST_SHAPE = 6
 
 

@@ -1,5 +1,6 @@
 """The real App in headless Chromium."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -35,16 +36,20 @@ def page(chromium):
 
 
 def test_a_rejection_and_a_box_edit_reach_the_next_export(mongod, filled, page, tmp_path):
+    gesturedata.classes(rename={"like": "<i>like</i>"})
     order = [Path(it.source).stem for it in gesturedata.list_images()]
-    heic, failed, fetched = image("heic"), [], []
+    heic, failed, outside = image("heic"), [], []
     page.on("console", lambda it: "Error" in it.text and failed.append(it.text))
-    page.on("response", lambda response: fetched.append(response.url))
+    elsewhere = re.compile(r"^https?://(?!127\.0\.0\.1:)")
+    page.route(elsewhere, lambda route: (outside.append(route.request.url), route.abort()))
 
     with curating(filled, "--no-browser", "--port", "0") as app:
         page.goto(app.url)
         tiles = page.locator("[data-cy=looker]")
         blurry = tiles.nth(order.index("blurry"))
-        blurry.locator("[data-cy=tag-status]").wait_for()
+        for name in ("blurry", "cmyk"):
+            tiles.nth(order.index(name)).locator("[data-cy=tag-status]").wait_for()
+        assert "<i>like</i>" in page.locator("[data-cy=tag-classes]").all_text_contents()
         blurry.hover()
         blurry.click(position={"x": 18, "y": 18})  # Its checkbox.
         page.locator("[data-cy=action-manage-selected]").wait_for()
@@ -63,7 +68,7 @@ def test_a_rejection_and_a_box_edit_reach_the_next_export(mongod, filled, page, 
         # At once, as a user would: the App has not saved this last edit yet.
         app.close()
 
-    assert all(url.startswith((app.url, "blob:", "data:")) for url in fetched)
+    assert outside == []
     gesturedata.export(tmp_path / "export")
     exported = {Path(it.path).stem: it for it in gesturedata.read_annotations(tmp_path / "export")}
     assert "blurry" not in exported and "dark" in exported

@@ -18,7 +18,7 @@ from gesturedata.curation.mongod import find_mongod
 from gesturedata.curation.processes import free_port
 from gesturedata.workspace import open_workspace
 from tests.curation.album import image
-from tests.curation.driving import change, curating, eventually, is_alive
+from tests.curation.driving import change, curating, draw, eventually, is_alive
 
 QUIETLY = ("--no-browser", "--port", "0")
 
@@ -75,6 +75,16 @@ def test_edits_survive_a_kill_of_every_process(mongod, filled):
         app.process.kill()
         eventually(lambda: not any(map(is_alive, app.servers)))
     assert gesturedata.curate(undo=True).changes.rejected == 2
+
+
+def test_the_first_box_of_a_workspace_without_classes(mongod, album, workspace, tmp_path):
+    gesturedata.ingest(shutil.copy(album / "bare.jpg", tmp_path / "IMG_0001.jpg"))
+    assert gesturedata.classes() == []
+    with curating(workspace, *QUIETLY) as app:
+        assert app.operate("@voxel51/operators/get_label_schemas")["result"]["active_label_schemas"]
+        app.save(image("IMG_0001"), draw("wave", [0.25, 0.25, 0.5, 0.5]))
+        app.close()
+    assert image("IMG_0001").boxes == (Box("wave", (0.25, 0.25, 0.75, 0.75), "edited"),)
 
 
 def test_an_orphaned_database_is_taken_over_but_not_by_a_copy(mongod, tmp_path):

@@ -110,7 +110,10 @@ def _offer_classes(dataset: fo.Dataset, classes: tuple[str, ...]) -> None:
     earlier = dataset.label_schemas.get(BOXES, {})
     added = [name for name in earlier.get("classes", ()) if name not in dataset.default_classes]
     offered = list(dict.fromkeys([*classes, *added]))
-    schema = {"type": "detections", "component": "text", "attributes": []}
+    schema: dict[str, object] = {"type": "detections", "component": "text"}
+    schema["attributes"] = earlier.get("attributes", [])
+    if earlier.get("default") in offered:
+        schema["default"] = earlier["default"]
     if offered:
         schema |= {"component": "dropdown", "classes": offered}
     if schema != earlier or list(classes) != dataset.default_classes:

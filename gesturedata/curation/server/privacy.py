@@ -8,8 +8,8 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from gesturedata.curation.processes import LOOPBACK
 
-# The App would otherwise fetch fonts and scripts from the network.
-_ONLY_FROM_HERE = "default-src 'self' 'unsafe-inline' 'unsafe-eval' blob: data:"
+# The App would otherwise fetch fonts from the network. With no inline scripts, no name can run one.
+_ONLY_FROM_HERE = "default-src 'self' 'unsafe-eval' blob: data:; style-src 'self' 'unsafe-inline'"
 
 
 def _own_pages_only(app: ASGIApp) -> ASGIApp:

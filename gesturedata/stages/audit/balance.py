@@ -64,21 +64,21 @@ def _split_faults(subject: Subject, splits: Table, classes: list[str]) -> Iterat
         advice = "`gesturedata split` makes one; `export` and `train` do so by themselves."
         yield Found("split", "warning", "There is no split, so leaks were not looked for", advice)
         return
+    # A workspace's split that is out of date may yet be put right by the next `split`.
+    is_final = subject.is_dataset or subject.workspace.result("split", object) is not None
     for split in SPLITS:
         missing = [name for name in classes if name not in splits.get(split, {})]
         if split not in splits:
             yield Found(
                 "split",
-                "warning" if split == "test" else "error",
+                "error" if is_final and split != "test" else "warning",
                 f"No image with boxes is in {split}",
                 "`gesturedata split` carves out what is missing.",
             )
         elif missing:
-            # In a workspace, images that came after the split may yet bring the class.
-            is_fatal = split == "train" and (subject.is_dataset or NO_SPLIT not in splits)
             yield Found(
                 "split",
-                "error" if is_fatal else "warning",
+                "error" if is_final and split == "train" else "warning",
                 f"Classes missing from {split}: {listed(missing)}",
                 "They cannot be learnt." if split == "train" else "They get no score there.",
             )
