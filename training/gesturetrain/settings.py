@@ -123,7 +123,7 @@ def settings_for(request: Request, train_images: int, *, on_cpu: bool) -> Settin
     images_to_show = 13_000 if on_cpu else 200_000
     values = {
         "imgsz": 320 if on_cpu else 640,
-        "epochs": min(max(math.ceil(images_to_show / train_images), 5), 300),
+        "epochs": min(max(math.ceil(images_to_show / train_images), 3), 300),
         **RECIPES[request.recipe],
     }
     if "seconds" in request.changes:
