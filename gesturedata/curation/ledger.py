@@ -18,6 +18,7 @@ CHANGED = "last_modified_at"
 
 Item = TypeVar("Item")
 
+_FORMAT = 1  # A later format must first take in the edits that wait under this one.
 _BATCH = 2000
 
 
@@ -40,7 +41,7 @@ class Ledger:
     def __init__(self, database: Database[Document], dataset: Document) -> None:
         self.dataset_id: ObjectId = dataset["_id"]
         self.samples: Collection[Document] = database[dataset["sample_collection_name"]]
-        self._stored = database[f"ledger.{self.dataset_id}"]
+        self._stored = database[f"ledger-{_FORMAT}.{self.dataset_id}"]
         self.entries: dict[ObjectId, Entry] = {}
 
     @classmethod

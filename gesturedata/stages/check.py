@@ -16,7 +16,7 @@ from gesturedata.stages.audit.leaks import leaks
 from gesturedata.stages.audit.subject import Subject, of_dataset, of_workspace
 from gesturedata.stages.audit.typos import typos
 from gesturedata.stages.duplicates import DuplicateFinder
-from gesturedata.stages.naming import namer
+from gesturedata.stages.naming import Namer
 from gesturedata.workspace import workspace_root
 
 
@@ -77,7 +77,7 @@ def check(
         options = ReadOptions(
             images=images, format=format, encoding=encoding, exif=exif, workers=workers
         )
-        opening = of_dataset(path, options, namer(pattern) if pattern else None)
+        opening = of_dataset(path, options, Namer(pattern) if pattern else None)
     destination = page.page_path(out, place.parent if place.is_file() else place)
     with opening as subject:
         return _audit(subject, destination, ignored, encoding, workers)

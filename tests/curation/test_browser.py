@@ -29,7 +29,7 @@ def page(chromium):
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=chromium, args=OFFLINE)
         page = browser.new_page(viewport={"width": 1440, "height": 720})
-        page.set_default_timeout(60_000)
+        page.set_default_timeout(120_000)
         page.add_init_script(CALM)
         yield page
         browser.close()

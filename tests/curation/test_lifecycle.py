@@ -78,7 +78,9 @@ def test_edits_survive_a_kill_of_every_process(mongod, filled):
 
 
 def test_the_first_box_of_a_workspace_without_classes(mongod, album, workspace, tmp_path):
-    gesturedata.ingest(shutil.copy(album / "bare.jpg", tmp_path / "IMG_0001.jpg"))
+    (photos := tmp_path / "photos").mkdir()
+    shutil.copy(album / "bare.jpg", photos / "IMG_0001.jpg")
+    gesturedata.ingest(photos)
     assert gesturedata.classes() == []
     with curating(workspace, *QUIETLY) as app:
         assert app.operate("@voxel51/operators/get_label_schemas")["result"]["active_label_schemas"]

@@ -78,7 +78,7 @@ def of_workspace(root: Path) -> Iterator[Subject]:
 
 
 @contextmanager
-def of_dataset(path: StrPath, options: ReadOptions, name_of: Namer | None) -> Iterator[Subject]:
+def of_dataset(path: StrPath, options: ReadOptions, namer: Namer | None) -> Iterator[Subject]:
     """Unlike `import`, this takes every file for an image of its own, so that no leak is hidden."""
     reading = read_annotations(path, options)
     with TemporaryDirectory() as scratch, open_workspace(scratch, write=True) as workspace:
@@ -88,7 +88,7 @@ def of_dataset(path: StrPath, options: ReadOptions, name_of: Namer | None) -> It
         copies = []
         for admitted in track(intake.admit(photos), "Reading", reading.total):
             sample = admitted.photo.extra
-            row = _labelled(admitted.row, sample, name_of)
+            row = _labelled(admitted.row, sample, namer)
             if sample.parent:
                 copies.append(row)
             elif admitted.how == "new":
@@ -112,12 +112,12 @@ def of_dataset(path: StrPath, options: ReadOptions, name_of: Namer | None) -> It
         )
 
 
-def _labelled(row: Row, sample: Sample, name_of: Namer | None) -> Row:
+def _labelled(row: Row, sample: Sample, namer: Namer | None) -> Row:
     return replace(
         row,
         boxes=sample.boxes,
         split=sample.split,
-        person=sample.person or (name_of(sample.path, sample.path).person if name_of else None),
+        person=sample.person or (namer.names(sample.path, sample.path).person if namer else None),
         family=sample.group,
         group=sample.group if sample.id else None,  # Only our own exports come with their groups.
         parent=sample.parent,
