@@ -86,6 +86,7 @@ def measure(title: str, folder: Path) -> None:
             "mpdecimate": lambda out: mpdecimate(videos, out),
         },
         frames,
+        rounds=1,
     )
     ours, peer = seconds["gesturedata ingest"], min(list(seconds.values())[3:])
     print(

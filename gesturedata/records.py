@@ -55,6 +55,8 @@ class Sample(Struct, frozen=True, kw_only=True, gc=False):
     """The image's id in the workspace that it was exported from."""
     parent: str | None = None
     """For an augmented copy, the id of its original."""
+    revised: bool = False
+    """Its label file was changed after it was exported."""
     name: str | None = None
     """The stem to give the file in an export, where the stem of `path` would say nothing."""
 

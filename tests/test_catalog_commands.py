@@ -48,6 +48,7 @@ def test_list_filters_and_prints_a_line_an_image(photos, cli):
     gesturedata.reject(photos[0])
     assert len(cli("list").stdout.splitlines()) == 12
     assert len(cli("list", "--label", "FIST", "--status", "kept").stdout.splitlines()) == 3
+    cli("list", "--label", "fsit", status=2)
     box = json.loads(cli("list", "--json").stdout.splitlines()[0])["boxes"][0]
     assert box == {
         "label": "fist",
@@ -77,6 +78,9 @@ def test_merging(photos, cli):
     assert box_counts() == {"ok": 8, "palm": 4}
     cli("classes", "merge", "ok", "palm")
     assert box_counts() == {"palm": 12}
+    assert "is now 'palm'" in cli("classes", "drop", "fist", status=2).stderr
+    cli("classes", "restore", "fist")
+    assert box_counts() == {"fist": 4, "palm": 8}
 
 
 def test_an_image_whose_class_is_dropped_is_no_background(tmp_path, photos, cli):
@@ -86,6 +90,7 @@ def test_an_image_whose_class_is_dropped_is_no_background(tmp_path, photos, cli)
     assert exported_names(tmp_path) == ["ok", "palm"]
     rows = [len(path.read_text().splitlines()) for path in (tmp_path / "out/labels").rglob("*.txt")]
     assert rows == [1] * 9 and gesturedata.status().unlabelled == 3
+    assert gesturedata.export(tmp_path / "to-label", unlabelled=True).images == 3
     cli("classes", "restore", "fist")
     assert box_counts() == {"fist": 4, "ok": 4, "palm": 5}
 

@@ -47,6 +47,17 @@ def test_same_scene_with_other_fingers_is_kept(tmp_path, width, more):
     assert gesturedata.dedupe().duplicates == 0
 
 
+@pytest.mark.parametrize("colour", [(110, 115, 220), (180, 105, 85), (60, 170, 65)])
+def test_a_finger_counts_on_a_wall_that_is_just_as_bright(tmp_path, colour):
+    picture = np.full((480, 640, 3), 125, np.uint8)
+    picture[240:400, 240:400] = colour
+    for finger in range(3):
+        picture[120:240, 240 + 50 * finger : 270 + 50 * finger] = colour
+        photo(tmp_path / f"photos/{finger}.jpg", picture)
+    gesturedata.ingest(tmp_path / "photos")
+    assert gesturedata.dedupe().duplicates == 0
+
+
 def test_a_finger_counts_in_a_dim_room(tmp_path):
     for number, pose in enumerate(("two", "three")):
         photo(tmp_path / f"photos/{number}.jpg", hand(pose, size=LARGE, width=0.1).pixels // 5)

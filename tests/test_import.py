@@ -83,13 +83,46 @@ def test_an_old_folder_undoes_no_later_correction(tmp_path):
     gesturedata.import_annotations(tmp_path / "in")
     for folder in ("fixed", "stale"):
         gesturedata.export(tmp_path / folder, to="voc")
-    (xml,) = (tmp_path / "fixed").rglob(f"{first.stem}.xml")
-    xml.write_text(xml.read_text().replace("<name>fist", "<name>palm"))
-    assert gesturedata.import_annotations(tmp_path / "fixed").updated == 1
+    assert relabel(tmp_path / "fixed", first, "fist", "palm") == 1
     labelled_photos(tmp_path / "in", 1, first=10)
     for folder in ("in", "stale"):
         assert gesturedata.import_annotations(tmp_path / folder).updated == 0
     assert labels_of(by_name()[first.name]) == ["palm"] and len(listed()) == 11
+
+
+def relabel(folder, image, old, new):
+    (xml,) = folder.rglob(f"{image.stem}.xml")
+    xml.write_text(xml.read_text().replace(f"<name>{old}<", f"<name>{new}<"))
+    return gesturedata.import_annotations(folder).updated
+
+
+@pytest.mark.parametrize("layout", ["yolo", "coco", "voc", "labelimg"])
+def test_an_untouched_export_undoes_no_correction_at_the_source(tmp_path, layout):
+    first, *_ = labelled_photos(tmp_path / "in", 10)
+    gesturedata.import_annotations(tmp_path / "in")
+    gesturedata.export(tmp_path / "old", to=layout)
+    assert relabel(tmp_path / "in", first, "fist", "palm") == 1
+    assert gesturedata.import_annotations(tmp_path / "old").updated == 0
+
+
+@pytest.mark.parametrize("layout", ["voc", "labelimg"])
+def test_a_correction_back_to_an_earlier_label_is_taken(tmp_path, layout):
+    first, *_ = labelled_photos(tmp_path / "in", 10)
+    gesturedata.import_annotations(tmp_path / "in")
+    for old, new in (("fist", "palm"), ("palm", "fist")):
+        gesturedata.export(tmp_path / new, to=layout)
+        assert relabel(tmp_path / new, first, old, new) == 1
+
+
+def test_boxes_of_a_dropped_class_outlive_a_correction(tmp_path):
+    first, *_ = labelled_photos(tmp_path / "in", 10)
+    label(first, "fist", ("ok", (0, 0, 0.25, 0.25)))
+    gesturedata.import_annotations(tmp_path / "in")
+    gesturedata.classes(drop="ok")
+    gesturedata.export(tmp_path / "out", to="labelimg")
+    relabel(tmp_path / "out", first, "fist", "palm")
+    gesturedata.classes(restore="ok")
+    assert labels_of(by_name()[first.name]) == ["palm", "ok"]
 
 
 def test_edits_stay_and_the_clash_is_flagged(tmp_path, cli):

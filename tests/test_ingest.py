@@ -44,10 +44,11 @@ def test_the_same_video_is_ingested_once(tmp_path):
     clip = changing_video(tmp_path / "videos/fist/anna_1.mp4")
     shutil.copy(clip, clip.with_name("anna_2.mp4"))
     first = gesturedata.ingest([tmp_path / "videos", clip])
-    assert (first.videos, first.repeated_videos, first.frames_added) == (1, 1, 12)
+    assert (first.videos, first.frames_added) == (1, 12)
+    assert first.repeated_videos == {str(clip.with_name("anna_2.mp4")): str(clip)}
     before = listed()
     again = gesturedata.ingest(clip.with_name("anna_2.mp4"))
-    assert (again.frames_decoded, again.repeated_videos, listed()) == (0, 1, before)
+    assert (again.frames_decoded, len(again.repeated_videos), listed()) == (0, 1, before)
 
 
 def test_again_after_a_move_corrects_names_and_keeps_boxes(tmp_path, workspace):
@@ -71,6 +72,28 @@ def test_again_with_other_names_corrects_them(tmp_path):
     assert gesturedata.ingest(tmp_path / "clips", pattern="{gesture}_{person}").frames_decoded == 0
     assert {(i.gesture, i.person) for i in listed()} == {("salute", "anna"), ("salute", "ben")}
     assert [info.name for info in gesturedata.classes()] == ["salute"]
+
+
+def test_a_guess_never_replaces_a_name_that_the_user_gave(tmp_path):
+    changing_video(tmp_path / "videos/salute/balcony_1.mp4")
+    photo(tmp_path / "videos/salute/balcony_2.jpg", blobs(0))
+    gesturedata.ingest(tmp_path / "videos", person="anna")
+    gesturedata.ingest(tmp_path / "videos")
+    gesturedata.ingest(tmp_path / "videos", pattern="{person}-matches-nothing")
+    gesturedata.ingest((tmp_path / "videos").rename(tmp_path / "clips"))
+    assert {(image.gesture, image.person) for image in listed()} == {("salute", "anna")}
+    (tmp_path / "clips/salute").rename(tmp_path / "clips/wave")
+    gesturedata.ingest(tmp_path / "clips")
+    assert {(image.gesture, image.person) for image in listed()} == {("wave", "anna")}
+
+
+def test_exports_and_linked_folders_add_nothing(tmp_path):
+    photo(tmp_path / "photos/a.jpg", blobs(0))
+    gesturedata.ingest(tmp_path)
+    gesturedata.export(tmp_path / "to-label", unlabelled=True)
+    (tmp_path / "link").symlink_to("photos")
+    assert gesturedata.ingest([tmp_path, tmp_path / "link"]).photos_added == 0
+    assert gesturedata.reject(list((tmp_path / "to-label").glob("*.jpg"))).changed == 1
 
 
 def test_deleted_frame_files_are_made_again(tmp_path, workspace):

@@ -29,10 +29,11 @@ STEPS = ["ingest", "import", "dedupe", "augment", "export"]
 # Start-up is left out of the child's time, so that the blow falls on the work. Commits come often,
 # as they would in a long run.
 CHILD = """
-import sys, gesturedata.cli, gesturedata.workspace.catalog as catalog
+import sys, gesturedata.cli.commands, gesturedata.workspace.catalog as catalog
 import gesturedata.stages.{preloaded}
 catalog.COMMIT_SECONDS = 0.01
-print(flush=True)
+run = gesturedata.cli._run
+gesturedata.cli._run = lambda: (print(flush=True), run())
 gesturedata.cli.main()
 """
 PRELOADED = {

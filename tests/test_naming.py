@@ -1,7 +1,7 @@
 import pytest
 
 from gesturedata import UsageError
-from gesturedata.stages.naming import Names, namer
+from gesturedata.stages.naming import Namer, Names
 
 
 @pytest.mark.parametrize(
@@ -17,6 +17,12 @@ from gesturedata.stages.naming import Names, namer
         ("videos", "拳头/李明_1.mp4", "拳头", "李明"),
         ("videos", "thumbs_up/p01_2.mp4", "thumbs_up", "p01"),
         ("videos", "salute/subject_03_2.mp4", "salute", "subject_03"),
+        ("videos", "fist/indoor/anna_1.mp4", "fist", "anna"),
+        ("videos", "day2/fist/ben_2.mp4", "fist", "ben"),
+        ("videos", "fist/balcony/anna_1.mp4", "fist", None),
+        ("videos", "fist/fist_near.mp4", "fist", None),
+        ("videos", "thumbs_up/thumbsup_01.mp4", "thumbs_up", None),
+        ("videos", "wave/Copy of left_anna_1.mp4", "wave", "anna"),
         ("videos", "3/anna_1.mp4", "3", "anna"),
         ("videos", "0-hand/anna_1.mp4", "0-hand", "anna"),
         ("videos", "anna/fist_1.mp4", "fist", "anna"),
@@ -41,7 +47,7 @@ from gesturedata.stages.naming import Names, namer
 )
 def test_default_rules(given, below, gesture, person):
     root = f"/home/{given}"
-    assert namer(None)(f"{root}/{below}".rstrip("/"), root) == Names(gesture, person)
+    assert Namer().names(f"{root}/{below}".rstrip("/"), root) == Names(gesture, person)
 
 
 @pytest.mark.parametrize(
@@ -71,22 +77,22 @@ def test_default_rules(given, below, gesture, person):
     ],
 )
 def test_camera_names_name_nothing(name):
-    assert namer(None)(f"/home/images/{name}", "/home/images") == Names(None, None)
-    assert namer(None)(f"/home/videos/fist/{name}", "/home/videos") == Names("fist", None)
+    assert Namer().names(f"/home/images/{name}", "/home/images") == Names(None, None)
+    assert Namer().names(f"/home/videos/fist/{name}", "/home/videos") == Names("fist", None)
 
 
 def test_pattern_matches_the_end_of_the_path():
-    name_of = namer("{person}/*-{gesture}")
+    name_of = Namer("{person}/*-{gesture}").names
     assert name_of("/a/Mary Jane/07-thumbs_up.mp4", "/a") == Names("thumbs_up", "mary jane")
     assert name_of("/a/b/other.mp4", "/a") == Names(None, None)
-    assert namer("{gesture}.(x).mp4")("/a/ok.(x).mp4", "/a") == Names("ok", None)
+    assert Namer("{gesture}.(x).mp4").names("/a/ok.(x).mp4", "/a") == Names("ok", None)
 
 
 def test_given_names_come_first():
-    assert namer(None, person="Ben")("/v/fist/anna_1.mp4", "/v") == Names("fist", "ben")
+    assert Namer(person="Ben").names("/v/fist/anna_1.mp4", "/v") == Names("fist", "ben")
 
 
 @pytest.mark.parametrize("pattern", ["*", "{who}", "{person}_{person}", ""])
 def test_a_wrong_pattern_is_refused(pattern):
     with pytest.raises(UsageError, match="gesture"):
-        namer(pattern)
+        Namer(pattern)

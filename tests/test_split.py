@@ -117,6 +117,15 @@ def test_a_class_that_one_group_shows_is_cut_by_time_and_no_other(tmp_path):
     assert splits_by(lambda image: (image.person, image.gesture))["p0", "fist"] == {"train"}
 
 
+def test_shared_classes_are_tested_when_everyone_also_has_one_of_their_own(tmp_path):
+    film(tmp_path / "videos", PEOPLE[:3])
+    for number, gesture in enumerate(("ok", "call", "rock")):
+        film(tmp_path / "videos", [PEOPLE[number]], [gesture], frames=10, first=50 + number)
+    report = gesturedata.split()
+    assert not any(part.missing for part in report.splits.values())
+    assert report.notes[0] == "Split by person."
+
+
 def test_a_picture_that_returns_later_in_a_cut_video_is_in_one_split(tmp_path):
     pictures = [blobs(n) for n in range(59)] + [blobs(3)]
     gesturedata.ingest(video(tmp_path / "fist.mp4", pictures), keep_all=True)

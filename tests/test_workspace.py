@@ -12,6 +12,7 @@ import pytest
 
 import gesturedata
 from gesturedata import GestureDataError
+from gesturedata.formats.manifest import read_manifest
 from gesturedata.workspace import schema
 from tests.footage import (
     blobs,
@@ -120,6 +121,7 @@ def test_a_moved_source_is_named_and_then_found_again(tmp_path, cli):
     for old, new in ("bc", "cb"):
         (tmp_path / old).rename(tmp_path / new)
         assert "IMG_0010.jpg: the file is gone" in cli("export", "out", status=1).stderr
+        assert read_manifest(tmp_path / "out").version == version  # It may hold the last copy.
         assert gesturedata.import_annotations(tmp_path / new).added == 0
         assert gesturedata.export(tmp_path / "out").version == version
 
@@ -145,6 +147,7 @@ def test_a_change_of_tags_alone_keeps_the_image(tmp_path):
     gesturedata.import_annotations(tmp_path / "in")
     before = listed()
     photo(path, blobs(0), comment="tagged in a photo manager")
+    assert gesturedata.export(tmp_path / "out").problems == ()
     gesturedata.ingest(path)
     assert [(i.id, i.status, i.boxes) for i in listed()] == [
         (before[0].id, "kept", before[0].boxes)

@@ -5,30 +5,22 @@ Commands import their function when they run, which keeps `--help` and completio
 
 import os
 import sys
-from importlib import import_module
-
-from gesturedata.cli.app import app
-from gesturedata.errors import GestureDataError, UsageError
-from gesturedata.progress import say
-
-for module in (
-    "sources",
-    "exchange",
-    "catalog",
-    "classes",
-    "curation",
-    "dataset",
-    "augment",
-    "training",
-    "evaluation",
-    "demo",
-):
-    import_module(f"{__name__}.{module}")  # Each adds its commands to `app`.
 
 
 def main() -> None:
     # Otherwise NumPy's and OpenCV's idle BLAS threads spin on every core as they load.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
+    try:
+        _run()
+    except KeyboardInterrupt:  # While still loading; after that, Typer handles it.
+        sys.exit(130)
+
+
+def _run() -> None:
+    from gesturedata.cli.commands import app
+    from gesturedata.errors import GestureDataError, UsageError
+    from gesturedata.progress import say
+
     try:
         app(prog_name="gesturedata")
     except GestureDataError as error:

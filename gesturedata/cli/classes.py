@@ -57,7 +57,7 @@ def drop(context: typer.Context, names: list[str]) -> None:
 
 @classes_app.command("restore")
 def restore_classes(context: typer.Context, names: list[str]) -> None:
-    """Bring dropped classes back."""
+    """Bring dropped or merged classes back."""
     _change_classes(context, restore=names)
 
 

@@ -1,7 +1,7 @@
 """Commands that shape the dataset."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -10,6 +10,9 @@ from gesturedata.cli.exchange import Link
 from gesturedata.cli.output import count, finish, finish_stage, next_step, table
 from gesturedata.formats.options import Layout
 from gesturedata.media.strictness import Strictness
+
+if TYPE_CHECKING:
+    from gesturedata.stages.split import SplitReport
 
 
 @app.command()
@@ -84,16 +87,31 @@ def split(
         rows.append([f"  {name}", *(f"{part.classes[name]:,}" for part in parts)])
     summary = [table(("", *report.splits), rows)]
     for name, part in report.splits.items():
-        if part.missing:
-            summary.append(f"Missing from {name}: {', '.join(part.missing)}.")
+        if part.people and report.by == "person":
+            people = ", ".join(person[:12] for person in part.people)
+            summary.append(
+                f"In {name}: {people}{', ...' if part.groups > len(part.people) else ''}"
+            )
     if report.moved:
         summary.append(
             f"{count(report.moved, 'image')} left an earlier split, to mend a leak or fill a"
             " missing split."
         )
-    if report.left_out:
-        summary.append(f"{count(report.left_out, 'image')} in no split, to keep the splits apart.")
+    summary += _shortcomings(report)
+    if abs(report.splits["train"].share - report.ratios[0]) > 0.1:
+        summary.append("Whole groups and earlier splits outrank the ratios; --new deals afresh.")
     finish_stage(context, report, [*summary, *report.notes], as_json)
+
+
+def _shortcomings(report: "SplitReport") -> list[str]:
+    lines = [
+        f"Missing from {name}: {', '.join(part.missing)}."
+        for (name, part), ratio in zip(report.splits.items(), report.ratios, strict=True)
+        if part.missing and ratio
+    ]
+    if report.left_out:
+        lines.append(f"{count(report.left_out, 'image')} in no split, to keep the splits apart.")
+    return lines
 
 
 @app.command()
@@ -124,6 +142,7 @@ def export(
         summary = [
             f"{wrote} ({shares}) with {count(report.boxes, 'box', 'boxes')} in {destination},"
             f" as version {report.version}.",
+            *(_shortcomings(report.split) if report.split else ()),
             *report.notes,
         ]
     finish(

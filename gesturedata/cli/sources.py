@@ -78,8 +78,8 @@ def _ingest_summary(report: "IngestReport") -> list[str]:
             f"{count(report.videos, 'video')}: {count(report.frames_added, 'frame')} added"
             f" of {report.frames_decoded:,} decoded."
         )
-    if report.repeated_videos:
-        lines.append(f"{count(report.repeated_videos, 'file')} passed over: the same video again.")
+    for repeat, first in report.repeated_videos.items():
+        lines.append(f"Passed over {repeat}: the same video as {first}")
     if report.photos:
         lines.append(f"{count(report.photos, 'photo')}: {report.photos_added:,} added.")
     return lines or ["Nothing was taken in."]

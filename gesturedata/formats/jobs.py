@@ -67,7 +67,10 @@ def run_job(options: ReadOptions, job: Job) -> Outcome:
         person=job.annotation.person if job.annotation else None,
         group=copy[1].encode(errors="replace").decode() if copy else None,
     )
-    return restored(sample, job.exported) if job.exported else sample, notes, bool(job.annotation)
+    if entry := job.exported:
+        saved_again = not all(is_unedited(file.path, entry) for file in _current(job))
+        sample = restored(sample, entry, saved_again)
+    return sample, notes, bool(job.annotation)
 
 
 def _current(job: Job) -> tuple[Sidecar, ...]:

@@ -9,6 +9,7 @@ from gesturedata.errors import BadInput
 from gesturedata.formats.manifest import Manifest, ManifestImage, short_digest
 from gesturedata.formats.pairing import folder_of, stem_of
 from gesturedata.formats.text import MAX_LABEL_BYTES, read_bytes
+from gesturedata.formats.voc import pixel_corners
 from gesturedata.records import Box, Sample, class_key
 
 Exported = ManifestImage
@@ -37,7 +38,7 @@ def is_unedited(label_path: str, entry: Exported) -> bool:
         return False
 
 
-def restored(sample: Sample, entry: Exported) -> Sample:
+def restored(sample: Sample, entry: Exported, saved_again: bool) -> Sample:
     """An image that was edited or replaced keeps its group, but is no longer the one exported."""
     try:
         same_image = os.path.getsize(sample.path) == entry.size
@@ -55,6 +56,7 @@ def restored(sample: Sample, entry: Exported) -> Sample:
         person=entry.person,
         group=entry.group,
         parent=entry.parent,
+        revised=saved_again and boxes != entry.boxes,
     )
 
 
@@ -62,10 +64,14 @@ def _as_written(box: Box, written: list[Box], sample: Sample) -> Box:
     """The box that we wrote, if only rounding has moved it since."""
     scale = (sample.width, sample.height) * 2
     for candidate in written:
+        exact = [corner * side for corner, side in zip(candidate.xyxy, scale, strict=True)]
         # LabelImg saves a corner at 0 as 1.
-        if class_key(candidate.label) == class_key(box.label) and all(
-            abs(max(ours * side, 1) - max(theirs * side, 1)) <= _ROUNDING_PIXELS
-            for ours, theirs, side in zip(candidate.xyxy, box.xyxy, scale, strict=True)
+        if class_key(candidate.label) == class_key(box.label) and any(
+            all(
+                abs(max(ours, 1) - max(theirs * side, 1)) <= _ROUNDING_PIXELS
+                for ours, theirs, side in zip(corners, box.xyxy, scale, strict=True)
+            )
+            for corners in (exact, pixel_corners(candidate, sample.width, sample.height))
         ):
             written.remove(candidate)
             return candidate

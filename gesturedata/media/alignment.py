@@ -30,6 +30,11 @@ class Shake(Struct, frozen=True):
     reach: float = 0
     """How far any pixel moved. So much of the edge shows nothing real once it is undone."""
 
+    def halved(self) -> "Shake":
+        """The same shake in a picture of half the size."""
+        turning = None if self.turning is None else np.multiply(self.turning, [1, 1, 0.5])
+        return Shake((self.shift[0] / 2, self.shift[1] / 2), turning, self.reach / 2)
+
     def undone(self, plane: Pixels) -> Pixels:
         height, width = plane.shape
         if self.turning is not None:

@@ -10,7 +10,7 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from gesturedata.media.alignment import BLACK, WHITE, Aligner, expose
+from gesturedata.media.alignment import BLACK, WHITE, Aligner, Shake, expose
 from gesturedata.media.images import Pixels
 from gesturedata.media.sketch import Sketch, resize, smooth
 
@@ -39,22 +39,36 @@ class _Plane:
         return cv2.max(above, cv2.subtract(other._floor, self._upper))
 
 
+class _Colour:
+    """One colour channel of a reference. It is prepared only if brightness leaves a doubt."""
+
+    def __init__(self, levels: Pixels) -> None:
+        self._levels = levels
+
+    @cached_property
+    def _prepared(self) -> tuple[_Plane, float]:
+        levels = smooth(self._levels)
+        return _Plane(levels, levels), cv2.mean(levels)[0]
+
+    def excess(self, other: Pixels, shake: Shake, gain: float) -> Pixels:
+        plane, mean = self._prepared
+        other = shake.undone(smooth(resize(other, self._levels.shape)))
+        other = expose(other, gain, mean - gain * cv2.mean(other)[0])
+        return _inside(plane.excess(_Plane(other, other)), shake)
+
+
 class Reference:
     """A picture made ready to be compared with many others."""
 
     def __init__(self, sketch: Sketch) -> None:
-        grey, self._unsmoothed_red = smooth(sketch.grey), sketch.red
+        grey = smooth(sketch.grey)
         self._aligner, self._shape, self._grey = Aligner(grey), grey.shape, _Plane(grey, grey)
+        self._red, self._blue = _Colour(sketch.red), _Colour(sketch.blue)
         # In a dim or flat picture a finger stands out by fewer levels.
         contrast = cv2.meanStdDev(grey)[1].item()
         self._grey_weight = _USUAL_CONTRAST / min(max(contrast, _LEAST_CONTRAST), _USUAL_CONTRAST)
         # Files store colour at half size, so a small picture's is coarse.
         self._red_weight = _COLOUR_WEIGHT * min(sketch.short_side / _FULL_COLOUR_SIDE, 1)
-
-    @cached_property
-    def _red(self) -> tuple[_Plane, float]:
-        red = smooth(self._unsmoothed_red)
-        return _Plane(red, red), cv2.mean(red)[0]
 
     def change_to(self, sketch: Sketch, limit: float | None = None) -> float:
         """The largest local change, in grey levels. Copies give under 10, a new finger over 20.
@@ -63,27 +77,19 @@ class Reference:
         """
         grey = smooth(resize(sketch.grey, self._shape))
         shake, gain, offset = self._aligner.fit(grey)
-        rim = _RIM + round(shake.reach)
-        inside = np.s_[rim:-rim, rim:-rim] if min(self._shape) > 4 * rim else np.s_[:, :]
-
         grey = shake.undone(grey)
         exposed = expose(grey, gain, offset)
         lower = cv2.min(exposed, cv2.threshold(grey, BLACK, 255, cv2.THRESH_BINARY)[1])
         upper = cv2.max(exposed, cv2.threshold(grey, WHITE, 255, cv2.THRESH_BINARY)[1])
-        grey = self._grey.excess(_Plane(lower, upper))[inside]
+        grey = _inside(self._grey.excess(_Plane(lower, upper)), shake)
         if limit is not None and grey.max() > limit + _MAX_TONE_CHANGE:
             at_least = float(cv2.blur(grey, _SPOT).max()) - _MAX_TONE_CHANGE
             if at_least > limit:
                 return at_least
-
-        own_red, mean = self._red
-        red = shake.undone(smooth(resize(sketch.red, self._shape)))
-        red = expose(red, gain, mean - gain * cv2.mean(red)[0])
-        red = own_red.excess(_Plane(red, red))[inside]
-        excess = cv2.addWeighted(grey, self._grey_weight, red, self._red_weight, 0)
-        if limit is not None and (at_most := float(excess.max())) <= limit:
-            return at_most
-        return _peak(excess)
+        red = self._red.excess(sketch.red, shake, gain)
+        fine = cv2.addWeighted(grey, self._grey_weight, red, self._red_weight, 0)
+        coarse = self._blue.excess(sketch.blue, shake.halved(), gain)
+        return max(_peak(fine, limit), _peak(coarse, limit))
 
     def matches(self, sketch: Sketch, max_change: float) -> bool:
         return self.change_to(sketch, max_change) <= max_change
@@ -95,8 +101,15 @@ def change_between(first: Sketch, second: Sketch) -> float:
     return Reference(smaller).change_to(larger)
 
 
-def _peak(excess: Pixels) -> float:
+def _inside(plane: Pixels, shake: Shake) -> Pixels:
+    rim = _RIM + round(shake.reach)
+    return plane[rim:-rim, rim:-rim] if min(plane.shape) > 4 * rim else plane
+
+
+def _peak(excess: Pixels, limit: float | None) -> float:
     """The highest spot, less a faint part that its surroundings share: that is light or tone."""
+    if limit is not None and (at_most := float(excess.max())) <= limit:
+        return at_most
     usual = cv2.convertScaleAbs(cv2.blur(excess, _SURROUNDINGS), alpha=3)
     tone = cv2.threshold(usual, _MAX_TONE_CHANGE, 0, cv2.THRESH_TRUNC)[1]
     return float(cv2.subtract(cv2.blur(excess, _SPOT), tone).max())

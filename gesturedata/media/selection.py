@@ -33,18 +33,19 @@ class _Shot:
 
     def __init__(self, frame: Frame) -> None:
         self.frame = frame
-        self._luma, self._red = frame.planes()
+        self._luma, self._red, self._blue = frame.planes()
         self._grey = shrink(self._luma)
         self.sharpness = sharpness(self._grey)
         self._glance = halve(halve(self._grey))
 
     @cached_property
     def sketch(self) -> Sketch:
-        return sketch_of_planes(self._grey, self._red, min(self._luma.shape))
+        return sketch_of_planes(self._grey, self._red, self._blue, min(self._luma.shape))
 
     @cached_property
     def from_afar(self) -> Sketch:
-        return Sketch(self._glance, halve(halve(self.sketch.red)), self.sketch.short_side)
+        red, blue = (halve(halve(colour)) for colour in (self.sketch.red, self.sketch.blue))
+        return Sketch(self._glance, red, blue, self.sketch.short_side)
 
     @cached_property
     def reference(self) -> Reference:

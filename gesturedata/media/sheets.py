@@ -49,7 +49,7 @@ def contact_sheet(tiles: Sequence[Tile], columns: int) -> Pixels:
     for number, (tile, picture) in enumerate(zip(tiles, drawn, strict=True)):
         x, y = _GAP + number % columns * step_x, _GAP + number // columns * step_y
         sheet.paste(picture, (x, y))
-        sheet.paste(_lettered(tile.caption, width, _INK, _PAPER), (x, y + picture.height))
+        sheet.paste(lettered(tile.caption, width, _INK, _PAPER), (x, y + picture.height))
     return np.array(sheet)
 
 
@@ -59,12 +59,12 @@ def _with_boxes(tile: Tile) -> Image.Image:
         left, top, right, bottom = map(round, np.multiply(box.xyxy, picture.size * 2))
         ImageDraw.Draw(picture).rectangle((left, top, right, bottom), outline=_BOX, width=2)
         text = box.label if box.score is None else f"{box.label} {box.score:.2f}"
-        tag = _lettered(text, picture.width, _PAPER, _BOX)
+        tag = lettered(text, picture.width, _PAPER, _BOX)
         picture.paste(tag, (min(left, picture.width - tag.width), max(top - _LINE, 0)))
     return picture
 
 
-def _lettered(text: str, widest: int, ink: tuple[int, ...], paper: tuple[int, ...]) -> Image.Image:
+def lettered(text: str, widest: int, ink: tuple[int, ...], paper: tuple[int, ...]) -> Image.Image:
     """One line of text, cut off at `widest` pixels."""
     text = " ".join(unicodedata.normalize("NFC", text[:200]).split())
     font = _font_for(text)

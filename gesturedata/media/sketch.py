@@ -15,6 +15,8 @@ class Sketch(Struct, frozen=True):
     grey: Pixels
     red: Pixels
     """The Cr channel, which shows skin on a background of equal brightness."""
+    blue: Pixels
+    """The Cb channel at half the size, which does the same for a coloured glove."""
     short_side: int
     """Of the full picture, which tells how fine its colour can be."""
 
@@ -48,14 +50,15 @@ def smooth(plane: Pixels) -> Pixels:
     return cv2.GaussianBlur(plane, (3, 3), 0)
 
 
-def sketch_of_planes(luma: Pixels, red: Pixels, short_side: int) -> Sketch:
+def sketch_of_planes(luma: Pixels, red: Pixels, blue: Pixels, short_side: int) -> Sketch:
     grey = shrink(luma)
-    return Sketch(grey, resize(shrink(red), grey.shape), short_side)
+    red, blue = (resize(shrink(colour), grey.shape) for colour in (red, blue))
+    return Sketch(grey, red, halve(blue), short_side)
 
 
-def sketch_of_rgb(rgb: Pixels, short_side: int | None = None) -> Sketch:
-    grey, red, _ = cv2.split(cv2.cvtColor(shrink(rgb), cv2.COLOR_RGB2YCrCb))
-    return Sketch(grey, red, short_side or min(rgb.shape[:2]))
+def sketch_of_rgb(rgb: Pixels, short_side: int) -> Sketch:
+    luma, red, blue = cv2.split(cv2.cvtColor(shrink(rgb), cv2.COLOR_RGB2YCrCb))
+    return sketch_of_planes(luma, red, blue, short_side)
 
 
 def read_sketch(file: str | IO[bytes]) -> Sketch:

@@ -57,12 +57,12 @@ class Frame(Struct, frozen=True):
     orientation: int
     pixel_aspect: float
 
-    def planes(self) -> tuple[Pixels, Pixels]:
-        """Luma and Cr, straight from the decoder and so not turned upright."""
+    def planes(self) -> tuple[Pixels, Pixels, Pixels]:
+        """Luma, Cr and Cb, straight from the decoder and so not turned upright."""
         raw = self.raw
         if raw.format.name not in _PLANAR:
             raw = _converters.planar.reformat(raw, format="yuv420p", threads=1)
-        return _levels(raw.planes[0]), _levels(raw.planes[2])
+        return _levels(raw.planes[0]), _levels(raw.planes[2]), _levels(raw.planes[1])
 
     def rgb(self, max_side: int | None = None) -> Pixels:
         """The picture as a player shows it."""

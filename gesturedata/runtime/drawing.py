@@ -12,7 +12,7 @@ import numpy as np
 from gesturedata.errors import BadInput
 from gesturedata.files import write_whole
 from gesturedata.media.images import Pixels, encode_jpeg
-from gesturedata.media.sheets import _lettered
+from gesturedata.media.sheets import lettered
 from gesturedata.records import Box
 from gesturedata.runtime.detector import score_of
 from gesturedata.runtime.shots import Shot
@@ -39,7 +39,7 @@ def drawn(picture: Pixels, boxes: Sequence[Box], classes: Sequence[str]) -> Pixe
         colour = _COLOURS[classes.index(box.label) % len(_COLOURS) if box.label in classes else 0]
         left, top, right, bottom = map(round, np.multiply(box.xyxy, (width, height) * 2))
         cv2.rectangle(canvas, (left, top), (right, bottom), colour, 2 * scale)
-        strip = _lettered(f"{box.label} {score_of(box):.2f}", width // scale, (0, 0, 0), colour)
+        strip = lettered(f"{box.label} {score_of(box):.2f}", width // scale, (0, 0, 0), colour)
         tag = np.asarray(strip.resize((strip.width * scale, strip.height * scale)))[:height]
         x, y = min(left, width - tag.shape[1]), max(top - tag.shape[0], 0)
         canvas[y : y + tag.shape[0], x : x + tag.shape[1]] = tag

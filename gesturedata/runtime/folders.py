@@ -6,41 +6,21 @@ from itertools import count, groupby
 from pathlib import Path
 
 from gesturedata.errors import BadInput, Problem, UsageError
-from gesturedata.files import StrPath, safe_stem, walk
+from gesturedata.files import StrPath, safe_stem
+from gesturedata.media.finding import DRAWINGS_MARKER, find_media
 from gesturedata.media.header import is_image_name
-from gesturedata.media.kinds import is_video_name
 from gesturedata.runtime.drawing import save_shots
 from gesturedata.runtime.shots import Shot
 
-_MARKER = ".gesturedata-predictions"
-
 
 def find_files(paths: Iterable[StrPath], problems: list[Problem]) -> dict[str, str]:
-    """Each file, with the folder that it was named or found in. Earlier drawings are left out."""
-    files: dict[str, str] = {}
-    for root in (os.path.abspath(os.path.expanduser(path)) for path in paths):
-        if not os.path.isdir(root):
-            files.setdefault(root, os.path.dirname(root))
-            continue
-        below, drawings = [], []
-        for folder, names in walk(root, problems):
-            if folder != root and os.path.exists(os.path.join(folder, _MARKER)):
-                drawings.append(folder + os.sep)
-            if not (folder + os.sep).startswith(tuple(drawings)):
-                below += [os.path.join(folder, name) for name in names if _is_media(name)]
-        if not below:
-            problems.append(Problem(root, "it holds no videos or photos"))
-        for path in below:
-            files.setdefault(path, root)
-    return files
-
-
-def _is_media(name: str) -> bool:
-    return is_image_name(name) or is_video_name(name)
+    """Each file, with the folder that it was named or found in."""
+    found = find_media(paths, problems).items()
+    return {path: os.path.dirname(path) if path == root else root for path, root in found}
 
 
 def checked_out(folder: Path, files: Iterable[str]) -> Path:
-    if folder.exists() and not (folder / _MARKER).exists():
+    if folder.exists() and not (folder / DRAWINGS_MARKER).exists():
         if not folder.is_dir() or any(folder.iterdir()):
             raise UsageError(f"{folder} already holds something else; choose an empty folder")
     elif any(Path(os.path.realpath(path)).is_relative_to(folder) for path in files):
@@ -53,7 +33,7 @@ def save_all(
 ) -> None:
     """A file for each source, placed as it was below the folder that `files` gives for it."""
     out.mkdir(parents=True, exist_ok=True)
-    (out / _MARKER).touch()
+    (out / DRAWINGS_MARKER).touch()
     taken: set[str] = set()
     for source, of_source in groupby(shots, lambda shot: shot.source):
         try:

@@ -34,8 +34,8 @@ def classes(
     """Apply the changes, all or none, and list the classes in the order that exports have them.
 
     `rename` and `merge` map a class to its new name or to the class that it joins; files that use
-    the old name keep reaching it. `drop` hides a class's boxes until `restore`. `mirror` maps a
-    class to its partner, to itself, or to None for never.
+    the old name keep reaching it. `drop` hides a class's boxes. `restore` undoes a drop or a
+    merge. `mirror` maps a class to its partner, to itself, or to None for never.
     """
     drop, restore = one_or_many(drop), one_or_many(restore)
     with open_workspace(
@@ -50,7 +50,8 @@ def classes(
         for name in drop:
             table.set_dropped(_existing(table, name), True)
         for name in restore:
-            table.set_dropped(_existing(table, name), False)
+            if table.named(name) or not table.unmerge(name):
+                table.set_dropped(_existing(table, name), False)
         for name, partner in (mirror or {}).items():
             rule = NEVER_MIRROR if partner is None else _existing(table, partner)
             table.set_mirror(_existing(table, name), rule)
@@ -63,8 +64,7 @@ def _rename(table: ClassTable, old: str, new: str) -> None:
         new = checked_class_name(new)
     except BadInput as error:
         raise UsageError(str(error)) from error
-    holder = table.find(new)
-    if holder and holder != id and table.names[holder].casefold() == new.casefold():
+    if (holder := table.named(new)) and holder != id:
         if holder in table.used():
             raise UsageError(f"there is a class {new!r} already; to join the two, merge them")
         table.merge(holder, id)
@@ -72,8 +72,10 @@ def _rename(table: ClassTable, old: str, new: str) -> None:
 
 
 def _existing(table: ClassTable, name: str) -> int:
-    if id := table.find(name):
+    if id := table.named(name):
         return id
+    if id := table.find(name):
+        raise UsageError(f"the class {name!r} is now {table.names[id]!r}")
     near = get_close_matches(name, table.names.values(), n=1)
     raise UsageError(
         f"there is no class {name!r}" + (f"; did you mean {near[0]!r}?" if near else "")

@@ -9,11 +9,12 @@ from msgspec.structs import asdict, replace
 
 from gesturedata.errors import BadInput, GestureDataError, Problem, UsageError
 from gesturedata.files import StrPath
+from gesturedata.formats.manifest import read_manifest
 from gesturedata.formats.options import Layout, check_choice
 from gesturedata.formats.writing import Written, write_dataset
 from gesturedata.records import Sample
 from gesturedata.stages.augment import refresh_copies
-from gesturedata.stages.split import refresh_split
+from gesturedata.stages.split import SplitReport, refresh_split
 from gesturedata.workspace import KEPT, Row, Workspace, open_workspace
 from gesturedata.workspace.store import MEDIA
 
@@ -21,6 +22,7 @@ from gesturedata.workspace.store import MEDIA
 class ExportReport(Written, frozen=True, kw_only=True):
     notes: tuple[str, ...]
     """What a score on this dataset measures."""
+    split: SplitReport | None = None
 
 
 def export(
@@ -37,13 +39,15 @@ def export(
     With `unlabelled`, write the images that have no labels yet, as a folder to open in LabelImg.
     """
     check_choice("the layout", to, Layout)
+    if unlabelled and to in ("coco", "voc"):
+        raise UsageError(f"unlabelled images are written as a flat folder, not as {to}")
     with open_workspace(workspace, write=True) as opened:
         folder = Path(destination).expanduser().resolve()
         if opened.root.is_relative_to(folder) or folder.is_relative_to(opened.root / MEDIA):
             raise UsageError(f"{destination} is part of the workspace; export to another folder")
         if not unlabelled:
             return export_dataset(opened, folder, to, link, workers)
-        waiting = opened.rows(f"{KEPT} AND boxes IS NULL", by_id=True)
+        waiting = opened.rows(f"{KEPT} AND NOT {opened.classes.labelled_condition()}", by_id=True)
         if not (first := next(waiting, None)):
             raise GestureDataError("there are no unlabelled images to export")
         # Never linked: some labelling tools save over the images that they show.
@@ -73,7 +77,9 @@ def export_dataset(
     )
     report = _write(workspace, rows, folder, layout, link, workers, split.notes)
     return replace(
-        report, problems=tuple({p.path: p for p in (*problems, *report.problems)}.values())
+        report,
+        split=split,
+        problems=tuple({p.path: p for p in (*problems, *report.problems)}.values()),
     )
 
 
@@ -90,15 +96,21 @@ def _write(
     to_label = layout == "labelimg"
 
     def samples() -> Iterator[Sample]:
-        found = False
+        found, lost = False, set()
         for row in rows:
             try:
                 yield _sample(workspace, row, to_label)
                 found = True
             except BadInput as error:
                 problems.append(Problem.of(workspace.path_of(row), error))
+                lost.add(row.id)
         if problems and not found:
             raise GestureDataError(f"no image can be read. The first is {problems[0]}")
+        if lost and (earlier := read_manifest(folder)) and lost & {i.id for i in earlier.images}:
+            raise GestureDataError(
+                f"{folder} was left as it is, since it holds images whose sources cannot be read"
+                f" now. Reject them, or export to another folder. The first is {problems[0]}"
+            )
 
     classes = workspace.classes.class_list(unboxed=to_label)
     written = write_dataset(

@@ -4,9 +4,9 @@ from typing import Literal
 
 import msgspec
 
-from gesturedata.records import Box
+from gesturedata.records import Box, Sample
 from gesturedata.workspace import Row, Workspace
-from gesturedata.workspace.edits import renamed
+from gesturedata.workspace.edits import renamed, replace_boxes
 
 Boxes = tuple[Box, ...]
 Outcome = Literal["unchanged", "updated", "clash"]
@@ -16,35 +16,40 @@ _decode = msgspec.json.Decoder(Boxes).decode
 
 def remember_import(workspace: Workspace, image: str, place: str, boxes: Boxes) -> None:
     workspace.db.execute(
-        "REPLACE INTO imported_boxes VALUES (?, ?, ?)",
+        "INSERT INTO imported_boxes (image, place, boxes) VALUES (?, ?, ?)",
         [image, place, msgspec.json.encode(boxes).decode()],
     )
 
 
-def merge_boxes(workspace: Workspace, row: Row, place: str, boxes: Boxes) -> Outcome:
-    """Take the boxes that the image's file at `place` now has, if they are news.
+def merge_boxes(workspace: Workspace, row: Row, sample: Sample) -> Outcome:
+    """Take the sample's boxes, if they are news.
 
-    A file that says what it said before is no news, so importing an old folder again undoes no
-    later correction. Edits made in the workspace stay, as do a person's boxes against a model's.
+    A file that says what it said before is no news, nor is a new file that repeats an earlier one,
+    so importing an old folder undoes no later correction. Edits made in the workspace stay, as do
+    a person's boxes against a model's.
     """
-    query = "SELECT place, boxes FROM imported_boxes WHERE image = ?"
-    earlier = {at: _decode(text) for at, text in workspace.db.execute(query, [row.id])}
-    if earlier.get(place) == boxes:
+    query = "SELECT place, boxes FROM imported_boxes WHERE image = ? ORDER BY id"
+    history = [(place, _decode(text)) for place, text in workspace.db.execute(query, [row.id])]
+    boxes, last_here = sample.boxes, dict(history).get(sample.path)
+    if boxes is None or boxes == last_here:
         return "unchanged"
-    remember_import(workspace, row.id, place, boxes)
+    remember_import(workspace, row.id, sample.path, boxes)
     if row.boxes is not None:
-        if _same(renamed(workspace, boxes), row.boxes, row):
+        if _same(shown := renamed(workspace, boxes), row.boxes, row):
             workspace.change(row.id, clash=False)
             return "unchanged"
-        stale = [earlier[place]] if place in earlier else earlier.values()
-        if any(_same(boxes, old, row) for old in stale):
+        if last_here is not None:
+            stale = [last_here]
+        else:
+            stale = [] if sample.revised else [old for _, old in history]
+        if any(_same(shown, renamed(workspace, old), row) for old in stale):
             return "unchanged"
         if _by_model(boxes) and not _by_model(row.boxes):
             return "unchanged"
         if row.edited:
             workspace.change(row.id, clash=True)
             return "clash"
-    return "updated" if workspace.change(row.id, boxes=boxes) else "unchanged"
+    return "updated" if replace_boxes(workspace, row.id, boxes) else "unchanged"
 
 
 def _by_model(boxes: Boxes) -> bool:

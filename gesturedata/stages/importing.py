@@ -15,7 +15,7 @@ from gesturedata.formats.reading import Reading, read_annotations
 from gesturedata.progress import track
 from gesturedata.records import Sample
 from gesturedata.stages.imported_boxes import merge_boxes, remember_import
-from gesturedata.stages.naming import Namer, namer
+from gesturedata.stages.naming import Namer
 from gesturedata.stages.photos import Admitted, Photo, PhotoIntake
 from gesturedata.workspace import Workspace, open_workspace
 from gesturedata.workspace.class_table import NEVER_MIRROR
@@ -66,14 +66,14 @@ def import_annotations(
         drop_no_gesture=drop_no_gesture,
         workers=workers,
     )
-    name_of = namer(pattern) if pattern else None
+    namer = Namer(pattern) if pattern else None
     reading = read_annotations(path, options)
     key, stamp = os.fsencode(os.path.abspath(path)), f"{reading.stamp()} {pattern!a}"
     with open_workspace(workspace, write=True) as opened:
         query = "SELECT report FROM imports WHERE path = ? AND stamp = ?"
         if not copy and (earlier := opened.db.execute(query, [key, stamp]).fetchone()):
             return msgspec.json.decode(earlier[0], type=ImportReport)
-        report = _import(opened, reading, PhotoIntake(opened, copy=copy, workers=workers), name_of)
+        report = _import(opened, reading, PhotoIntake(opened, copy=copy, workers=workers), namer)
         if not report.problems:
             again = msgspec.json.encode(replace(report, added=0, updated=0, clashes=0)).decode()
             opened.db.execute("REPLACE INTO imports VALUES (?, ?, ?)", [key, stamp, again])
@@ -81,7 +81,7 @@ def import_annotations(
 
 
 def _import(
-    workspace: Workspace, reading: Reading, intake: PhotoIntake, name_of: Namer | None
+    workspace: Workspace, reading: Reading, intake: PhotoIntake, namer: Namer | None
 ) -> ImportReport:
     tally: Counter[str] = Counter()
 
@@ -93,7 +93,7 @@ def _import(
     photos = (Photo(sample.path, sample, sample.id) for sample in reading if is_original(sample))
     for admitted in track(intake.admit(photos), "Importing", reading.total):
         sample = admitted.photo.extra
-        person = sample.person or (name_of(sample.path, sample.path).person if name_of else None)
+        person = sample.person or (namer.names(sample.path, sample.path).person if namer else None)
         tally[_take(workspace, admitted, person)] += 1
         tally["images"] += 1
         tally["unlabelled"] += sample.boxes is None
@@ -128,9 +128,7 @@ def _take(workspace: Workspace, admitted: Admitted[Sample], person: str | None) 
         workspace.change(row.id, person=person or row.person, family=sample.group or row.family)
         if row.group is None:  # Never split here yet.
             workspace.change(row.id, split=sample.split or row.split)
-    if sample.boxes is None:
-        return "unchanged"
-    return merge_boxes(workspace, row, sample.path, sample.boxes)
+    return merge_boxes(workspace, row, sample)
 
 
 def _adopt_mirror_rules(workspace: Workspace, mirrors: dict[str, str | None]) -> None:

@@ -1,24 +1,26 @@
 """`ingest`: videos and photo folders in."""
 
 import math
-import os
 from collections import Counter
 from collections.abc import Iterable
+from itertools import starmap
+from pathlib import Path
 
 from msgspec import Struct
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from gesturedata.errors import Problem, UsageError
-from gesturedata.files import StrPath, one_or_many, walk
+from gesturedata.files import StrPath, one_or_many
+from gesturedata.formats.manifest import read_manifest
+from gesturedata.media.finding import find_media
 from gesturedata.media.header import is_image_name
-from gesturedata.media.kinds import is_video_name
 from gesturedata.media.strictness import Strictness, max_change
 from gesturedata.parallel import worker_count
 from gesturedata.progress import track
-from gesturedata.stages.naming import Names, namer
+from gesturedata.stages.naming import Namer, Names
 from gesturedata.stages.photos import Photo, PhotoIntake
 from gesturedata.stages.videos import FrameChoice, VideoIntake
-from gesturedata.workspace import Workspace, open_workspace
+from gesturedata.workspace import Row, open_workspace
 
 
 class Named(Struct, frozen=True):
@@ -33,8 +35,8 @@ class Named(Struct, frozen=True):
 class IngestReport(Struct, frozen=True, kw_only=True):
     videos: int
     """Distinct videos among the paths, new or not."""
-    repeated_videos: int
-    """Files passed over because the same video lies elsewhere too."""
+    repeated_videos: dict[str, str]
+    """Files that were passed over, each with the place where the same video was taken from."""
     frames_decoded: int
     frames_added: int
     photos: int
@@ -68,32 +70,41 @@ def ingest(
     if max_side is not None and max_side < 32:
         raise UsageError(f"the longest side must be at least 32 pixels, not {max_side}")
     choice = FrameChoice(fps, None if keep_all else max_change(strictness), max_side)
-    name_of, workers = namer(pattern, gesture, person), worker_count(workers)
+    namer, workers = Namer(pattern, gesture, person), worker_count(workers)
     problems: list[Problem] = []
-    video_roots, photo_roots = _find(one_or_many(paths), problems)
+    # The pictures in our own exports are not new.
+    roots = find_media(one_or_many(paths), problems, lambda folder: read_manifest(Path(folder)))
+    photo_roots = {path: root for path, root in roots.items() if is_image_name(path)}
+    video_roots = {path: root for path, root in roots.items() if path not in photo_roots}
     photo_names: Counter[Names] = Counter()
     photos_added = 0
 
     with open_workspace(workspace, write=True) as opened:
         videos = VideoIntake(opened, choice, workers)
-        for video, moved in videos.recognise(list(video_roots)):
-            names = name_of(video.path, video_roots[video.path])
-            names = _correct_names(opened, "video = ?", video.digest, names, moved or bool(pattern))
+        for video, moved_from in videos.recognise(list(video_roots)):
+            root = video_roots[video.path]
+            if frame := next(opened.rows("video = ?", video.digest), None):
+                names = namer.corrected(_names_of(frame), video.path, root, moved_from)
+                opened.update("video = ?", [video.digest], **asdict(names))
+            else:
+                names = namer.names(video.path, root)
             videos.plan(video, names)
         videos.decode()
         video_names = Counter(videos.names.values())
 
         photos = PhotoIntake(opened, copy=copy, workers=workers)
-        found = (Photo(path, name_of(path, root)) for path, root in photo_roots.items())
+        found = starmap(Photo, photo_roots.items())
         for admitted in track(photos.admit(found), "Reading photos", len(photo_roots)):
-            names, row, how = admitted.photo.extra, admitted.row, admitted.how
-            if how == "new":
-                opened.add([replace(row, gesture=names.gesture, person=names.person)])
+            path, root, row = admitted.photo.path, admitted.photo.extra, admitted.row
+            names = _names_of(row)
+            if admitted.how == "new":
+                names = namer.names(path, root)
+                opened.add([replace(row, **asdict(names))])
                 photos_added += 1
-            elif how == "copy":
-                names = Names(row.gesture, row.person)
-            elif names != Names(row.gesture, row.person):
-                names = _correct_names(opened, "id = ?", row.id, names, bool(pattern))
+            elif admitted.how != "copy":
+                moved_from = row.source if admitted.how == "moved" else None
+                if (names := namer.corrected(names, path, root, moved_from)) != _names_of(row):
+                    opened.change(row.id, **asdict(names))
             photo_names[names] += 1
 
     return IngestReport(
@@ -113,32 +124,5 @@ def ingest(
     )
 
 
-def _find(paths: list[str], problems: list[Problem]) -> tuple[dict[str, str], dict[str, str]]:
-    """The videos and the photos, each with the given path that it was found under."""
-    videos: dict[str, str] = {}
-    photos: dict[str, str] = {}
-    for root in (os.path.abspath(os.path.expanduser(path)) for path in paths):
-        # A file that the user names is tried whatever its suffix.
-        files = _media_below(root, problems) if os.path.isdir(root) else [root]
-        if not files:
-            problems.append(Problem(root, "it holds no videos or photos"))
-        for path in files:
-            (photos if is_image_name(path) else videos).setdefault(path, root)
-    return videos, photos
-
-
-def _media_below(root: str, problems: list[Problem]) -> list[str]:
-    return [
-        os.path.join(folder, name)
-        for folder, names in walk(root, problems)
-        for name in names
-        if is_image_name(name) or is_video_name(name)
-    ]
-
-
-def _correct_names(workspace: Workspace, where: str, key: str, names: Names, erase: bool) -> Names:
-    """Apply new names. One that is now unknown keeps its old value, unless `erase`."""
-    if not erase and (old := next(workspace.rows(where, key), None)):
-        names = Names(names.gesture or old.gesture, names.person or old.person)
-    workspace.update(where, [key], gesture=names.gesture, person=names.person)
-    return names
+def _names_of(row: Row) -> Names:
+    return Names(row.gesture, row.person)

@@ -2,8 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable
-from functools import lru_cache, partial
+from functools import lru_cache
 
 from msgspec import Struct
 
@@ -29,6 +28,10 @@ _EMPTY_WORDS = _PLACES | _any_of(
     " final movie on pm png pro pxl rpreplay"
     " screen screenshot shot trim ts untitled vid wa whatsapp win"
 )
+_CIRCUMSTANCES = _any_of(
+    "back bedroom both bright close dark day dim far fast front garden home indoor indoors inside"
+    " kitchen lab left light near night of office outdoor outdoors outside right room side slow"
+)
 _COMMON_GESTURES = _any_of(
     "call dislike fist five four grab hello like mute ok okay one palm paper peace pinch point rock"
     " scissors stop swipe three thumb thumbs two victory wave zero"
@@ -53,31 +56,44 @@ class Names(Struct, frozen=True):
     person: str | None = None
 
 
-Namer = Callable[[str, str], Names]
-"""From a file's path, and the path that the user gave for it: the file or a folder above it."""
-
-
-def namer(pattern: str | None, gesture: str | None = None, person: str | None = None) -> Namer:
+class Namer:
     """Given names come first, then a pattern such as `{gesture}/{person}_*`, else the defaults."""
-    read = guess_names if pattern is None else partial(_match, _compile(pattern))
-    given = _tidy(gesture, person)
 
-    def name_of(path: str, root: str) -> Names:
-        found = read(path, root)
-        return Names(given.gesture or found.gesture, given.person or found.person)
+    def __init__(
+        self, pattern: str | None = None, gesture: str | None = None, person: str | None = None
+    ) -> None:
+        self._pattern = None if pattern is None else _compile(pattern)
+        self._given = _tidy(gesture, person)
 
-    return name_of
+    def names(self, path: str, root: str) -> Names:
+        """For a new file. `root` is the path that the user gave: the file or a folder above it."""
+        return self.corrected(Names() if self._pattern else guess_names(path, root), path, root)
+
+    def corrected(self, names: Names, path: str, root: str, moved_from: str | None = None) -> Names:
+        """For a file that has names. A guess replaces one only if a move has changed that guess."""
+        if self._pattern:
+            names = _match(self._pattern, path) or names
+        elif moved_from:
+            depth = path.count(os.sep) - root.count(os.sep)
+            old = guess_names(moved_from, moved_from.rsplit(os.sep, depth)[0])
+            new = guess_names(path, root)
+            names = Names(
+                new.gesture if new.gesture != old.gesture else names.gesture,
+                new.person if new.person != old.person else names.person,
+            )
+        return Names(self._given.gesture or names.gesture, self._given.person or names.person)
 
 
 def _tidy(gesture: str | None, person: str | None) -> Names:
     return Names(tidy_class_name(gesture or "") or None, class_key(person or "") or None)
 
 
-def _match(expression: re.Pattern[str], path: str, root: str) -> Names:
+def _match(expression: re.Pattern[str], path: str) -> Names | None:
     path = path.replace(os.sep, "/")
     found = expression.search(os.path.splitext(path)[0]) or expression.search(path)
-    fields = found.groupdict() if found else {}
-    return _tidy(fields.get("gesture"), fields.get("person"))
+    return (
+        _tidy(found.groupdict().get("gesture"), found.groupdict().get("person")) if found else None
+    )
 
 
 def _compile(pattern: str) -> re.Pattern[str]:
@@ -97,7 +113,6 @@ def guess_names(path: str, root: str) -> Names:
     stem = os.path.splitext(name)[0]
     folders, bare_root = _named_folders(folder, folder if root == path else root)
     words = meaningful_words(stem)
-    numbered = _NUMBERED_PERSON.search(stem)
     if bare_root and not (words and (_is_gesture(stem) or not _TAKE_NUMBER.search(stem))):
         folders = (bare_root,)
 
@@ -109,9 +124,10 @@ def guess_names(path: str, root: str) -> Names:
     else:
         rest = _NUMBERED_PERSON.sub("", stem).strip(" _-")
         gesture = _without_take_numbers(rest) if meaningful_words(rest) else ""
-    owners = [name for name in folders if name != gesture]
-    person = _person_in(owners[-1], gesture) if owners and not numbered else None
-    return _tidy(gesture, person or _person_in(stem, gesture))
+    places = [*(name for name in folders if name != gesture), stem]
+    people = {person for name in places if (person := _person_in(name, gesture))}
+    # With two candidates, an unknown person is safer than a wrong one.
+    return _tidy(gesture, people.pop() if len(people) == 1 else None)
 
 
 def meaningful_words(name: str) -> list[str]:
@@ -157,4 +173,5 @@ def _person_in(name: str, gesture: str) -> str | None:
     if numbered := _NUMBERED_PERSON.search(name):
         return class_key(numbered[0])
     of_gesture = meaningful_words(gesture)
-    return next((word for word in meaningful_words(name) if word not in of_gesture), None)
+    nobody = {*of_gesture, "".join(of_gesture), *_CIRCUMSTANCES}
+    return next((word for word in meaningful_words(name) if word not in nobody), None)

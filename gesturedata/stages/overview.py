@@ -83,6 +83,8 @@ def list_images(
         raise UsageError(f"the status is one of {[*_CONDITIONS]}, the split one of {[*SPLITS]}")
     where = f"{_CONDITIONS[status] if status else 1} AND (?1 IS NULL OR split = ?1)"
     with open_workspace(workspace) as opened:
+        if label and not opened.classes.find(label):
+            raise UsageError(f"there is no class {label!r}; `gesturedata classes` lists them")
         wanted = label and class_key(opened.classes.current_name(label) or label)
         for row in opened.rows(where, split):
             names = (row.gesture or "", *(box.label for box in row.boxes or ()))

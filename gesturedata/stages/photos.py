@@ -52,7 +52,7 @@ class PhotoIntake:
         self, recognised: Iterator[tuple[Photo[Extra], Row | None]]
     ) -> Iterator[Admitted[Extra]]:
         from gesturedata.media.tuning import tuned_for_pictures
-        from gesturedata.stages.photo_reading import read_photo
+        from gesturedata.workspace.photo_reading import read_photo
 
         ahead, behind = tee(recognised)
         paths = (None if known else photo.path for photo, known in ahead)
@@ -88,7 +88,7 @@ class PhotoIntake:
         """Find the row that a file just read stands for, and bring it up to date."""
         workspace = self._workspace
         here = list(workspace.rows(f"source = ? AND video IS NULL AND {ORIGINALS}", photo.path))
-        same = next((row for row in here if _same_picture(row, fresh)), None)
+        same = next((row for row in here if row.looks_like(fresh)), None)
         for other in here:
             if other is not same and not other.stored:
                 workspace.change(other.id, superseded=True)
@@ -97,13 +97,13 @@ class PhotoIntake:
             twins = list(workspace.rows("digest = ?", fresh.digest))
             twins.sort(key=lambda twin: twin.id not in photo.path)  # Frames can be equal files.
             for twin in twins:
-                if twin.video or twin.parent or workspace.path_of(twin) == photo.path:
+                if twin.video or twin.parent or _same_file(workspace.path_of(twin), photo.path):
                     return Admitted(photo, twin, "copy")
             row = next((t for t in twins if not holds(t.source, t.digest, t.stamp)), None)
         if not row:
             return Admitted(photo, self._with_free_id(fresh), "new")
         workspace.db.execute(
-            "UPDATE OR REPLACE imported_boxes SET place = ? WHERE image = ? AND place = ?",
+            "UPDATE imported_boxes SET place = ? WHERE image = ? AND place = ?",
             [photo.path, row.id, row.source],
         )
         workspace.change(row.id, source=photo.path, stamp=fresh.stamp, superseded=False)
@@ -117,10 +117,10 @@ class PhotoIntake:
         return replace(row, id=f"{row.id}-{taken}") if taken else row
 
 
-def _same_picture(row: Row, fresh: Row) -> bool:
-    """Also true after a change to the file's tags alone."""
-    looks = [(r.width, r.height, r.thumbnail, r.sharpness) for r in (row, fresh)]
-    return row.digest == fresh.digest or looks[0] == looks[1]
+def _same_file(first: str, second: str) -> bool:
+    """Also when one is reached through a linked folder."""
+    (folder, name), (other_folder, other_name) = os.path.split(first), os.path.split(second)
+    return name == other_name and os.path.realpath(folder) == os.path.realpath(other_folder)
 
 
 def _as_known(photo: Photo[Extra], row: Row) -> Admitted[Extra]:

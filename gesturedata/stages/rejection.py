@@ -8,7 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from gesturedata.errors import Problem
-from gesturedata.files import StrPath, is_storable_name, one_or_many
+from gesturedata.files import StrPath, digest_of_file, is_storable_name, one_or_many
 from gesturedata.workspace import ORIGINALS, Row, VideoRow, Workspace, open_workspace
 from gesturedata.workspace.store import MEDIA
 
@@ -68,6 +68,9 @@ def _find(workspace: Workspace, target: str) -> tuple[list[Row], list[VideoRow]]
         return list(workspace.rows(*_at_or_below("stored", stored, "/"))), []
     where, *values = _at_or_below("source", path, os.sep)
     rows = list(workspace.rows(f"{ORIGINALS} AND ({where})", *values))
+    if not rows and real.is_file():  # A copy, as in an export.
+        rows = list(workspace.rows("digest = ?", digest_of_file(real)))
+        rows = [row for row in rows if row.id in real.name] or rows
     return rows, workspace.videos(*_at_or_below("path", path, os.sep))
 
 

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from gesturedata.stages.splitting.planner import Plan
     from gesturedata.stages.splitting.population import Population
 
+_NAMED = 8
 _MEANINGS = {
     "person": "Validation and test hold people who are not in training.",
     "recording": (
@@ -34,6 +35,8 @@ class SplitShare(Struct, frozen=True):
     images: int
     share: float
     groups: int
+    people: list[str]
+    """The first few, by name."""
     classes: dict[str, int]
     """Images of each class."""
     missing: list[str]
@@ -45,6 +48,8 @@ class SplitReport(Struct, frozen=True, kw_only=True):
 
     by: str
     """person, recording or time."""
+    ratios: tuple[float, ...]
+    """The shares that were asked for."""
     splits: dict[Split, SplitShare]
     left_out: int
     """Images in no split: gaps between blocks of time, and pictures that two splits would share."""
@@ -126,6 +131,7 @@ def _split(
     )
     report = SplitReport(
         by=plan.basis,
+        ratios=setting.shares,
         splits=_shares(images, plan),
         left_out=int((images.counted & (plan.splits == NO_SPLIT)).sum()),
         notes=_notes(images, plan),
@@ -147,6 +153,7 @@ def _shares(images: "Population", plan: "Plan") -> dict[Split, SplitShare]:
             images=int(inside.sum()),
             share=int(inside.sum()) / max(total, 1),
             groups=len(set(compress(plan.groups, inside))),
+            people=sorted({r.person for r in compress(images.rows, inside) if r.person})[:_NAMED],
             classes=classes,
             missing=[name for name, count in classes.items() if not count],
         )
@@ -154,13 +161,22 @@ def _shares(images: "Population", plan: "Plan") -> dict[Split, SplitShare]:
 
 
 def _notes(images: "Population", plan: "Plan") -> tuple[str, ...]:
-    meaning = _MEANINGS[plan.basis]
-    unknown = sum(not row.person for row in compress(images.rows, images.counted))
-    if plan.basis == "person" and unknown:
-        meaning = f"Split by person; {unknown:,} images of people unknown are split by recording."
-    if plan.basis == "time" or not plan.narrow_classes:
-        return (meaning,)
-    return meaning, (
-        f"Only one {plan.basis} shows {', '.join(plan.narrow_classes)}. Those images are split by"
-        " recording or by blocks of time, so their score will not measure new people."
-    )
+    counted = list(compress(images.rows, images.counted))
+    unknown = [row for row in counted if plan.basis != "person" or not row.person]
+    notes = [_MEANINGS[plan.basis]]
+    if plan.basis == "time":
+        return tuple(notes)
+    if plan.basis == "person" and (unknown or plan.narrow_classes):
+        by_recording = f"; {len(unknown):,} images of people unknown are split by recording"
+        notes = [f"Split by person{by_recording if unknown else ''}."]
+    if any(not row.video for row in unknown):
+        notes[0] += (
+            " Recordings of photos are inferred from names and likeness; under a camera's own"
+            " names, each scene counts as one."
+        )
+    if plan.narrow_classes:
+        notes.append(
+            f"Only one {plan.basis} shows {', '.join(plan.narrow_classes)}. Those images are split"
+            " by recording or by blocks of time, so the score will not measure new people there."
+        )
+    return tuple(notes)

@@ -41,10 +41,11 @@ class VideoIntake:
         self.problems: list[Problem] = []
         self.names: dict[str, Names] = {}
         """Of each video that could be read, by its digest."""
-        self.decoded = self.added = self.repeats = 0
+        self.repeats: dict[str, str] = {}
+        self.decoded = self.added = 0
 
-    def recognise(self, paths: Sequence[str]) -> Iterator[tuple[VideoRow, bool]]:
-        """Each distinct video among the files, and whether it has moved since it was last seen."""
+    def recognise(self, paths: Sequence[str]) -> Iterator[tuple[VideoRow, str | None]]:
+        """Each distinct video among the files, and the path that it has moved from, if any."""
         workspace = self._workspace
         digests = {(video.path, video.stamp): video.digest for video in workspace.videos()}
 
@@ -58,7 +59,7 @@ class VideoIntake:
             except (BadInput, OSError) as error:
                 return Problem.of(path, error)
 
-        seen = set()
+        seen: dict[str, str] = {}
         for found in parallel_map(identify, paths, workers=self._workers):
             if isinstance(found, Problem):
                 self.problems.append(found)
@@ -66,14 +67,14 @@ class VideoIntake:
             (known,) = workspace.videos("digest = ?", found.digest) or [found]
             moved = known.path != found.path
             if found.digest in seen or (moved and holds(known.path, known.digest, known.stamp)):
-                self.repeats += 1
+                self.repeats[found.path] = seen.get(found.digest, known.path)
                 continue
-            seen.add(found.digest)
+            seen[found.digest] = found.path
             video = replace(known, path=found.path, stamp=found.stamp)
             if video != known:
                 workspace.save_video(video)
                 workspace.update("video = ?", [video.digest], source=video.path)
-            yield video, moved
+            yield video, known.path if moved else None
 
     def plan(self, video: VideoRow, names: Names) -> None:
         """Queue the video for `decode`, unless it already has every frame asked for."""

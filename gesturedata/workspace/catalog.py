@@ -57,7 +57,10 @@ class Workspace:
             where = f"it came from {row.source}" if row.stored else "if it was moved"
             raise BadInput(f"the file is gone; {where}, {again}")
         if not row.stored and not holds(path, row.digest, row.stamp):
-            raise BadInput(f"the file has changed since it was taken in; {again}")
+            from gesturedata.workspace.photo_reading import read_photo
+
+            if not (isinstance(now := read_photo(None, path), Row) and now.looks_like(row)):
+                raise BadInput(f"the file has changed since it was taken in; {again}")
         return path
 
     def rows(self, where: str = "1", *values: object, by_id: bool = False) -> Iterator[Row]:

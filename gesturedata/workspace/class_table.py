@@ -74,11 +74,11 @@ class ClassTable:
         """What `decode` holds to be labelled, as SQL."""
         hidden = ", ".join(str(id) for id, now in self._survivor.items() if now in self.dropped)
         if not hidden:
-            return "boxes IS NOT NULL"
+            return "(boxes IS NOT NULL)"
         shown = (
             f"SELECT 1 FROM json_each(boxes) WHERE json_extract(value, '$[0]') NOT IN ({hidden})"
         )
-        return f"(boxes = '[]' OR EXISTS ({shown}))"
+        return f"(boxes IS '[]' OR EXISTS ({shown}))"
 
     def box_counts(self, where: str) -> Counter[int]:
         """Boxes by class, dropped classes too, over the images that meet the condition."""
@@ -127,6 +127,19 @@ class ClassTable:
     def merge(self, id: int, into: int) -> None:
         self._retire_name(id)
         self._change("UPDATE classes SET merged_into = ? WHERE ? IN (id, merged_into)", into, id)
+
+    def unmerge(self, name: str) -> bool:
+        """Make a merged class of this name its own again, with the boxes that it had."""
+        merged = self._db.execute("SELECT id, name FROM classes WHERE merged_into ORDER BY id DESC")
+        id = next((id for id, its in merged.fetchall() if class_key(its) == class_key(name)), None)
+        if id:
+            self._change("UPDATE classes SET merged_into = NULL WHERE id = ?", id)
+        return bool(id)
+
+    def named(self, name: str) -> int | None:
+        """The class that has this name now."""
+        id = self.find(name)
+        return id if id and class_key(self.names[id]) == class_key(name) else None
 
     def set_dropped(self, id: int, dropped: bool) -> None:
         self._change("UPDATE classes SET dropped = ? WHERE id = ?", dropped, id)

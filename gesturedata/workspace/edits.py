@@ -21,12 +21,23 @@ def hidden_boxes(workspace: Workspace, image: str) -> list[msgspec.Raw]:
     return [box for box in boxes if not workspace.classes.name_of(msgspec.json.decode(box)[0])]
 
 
-def edit_boxes(workspace: Workspace, row: Row, boxes: Sequence[Box] | None) -> None:
-    """Replace the boxes that show, keeping those of dropped classes. None means unlabelled."""
-    shown = msgspec.json.decode(workspace.classes.encode(boxes or ()), type=list[msgspec.Raw])
-    kept = shown + hidden_boxes(workspace, row.id)
+def replace_boxes(workspace: Workspace, image: str, boxes: Sequence[Box] | None) -> bool:
+    """Set the boxes, None for unlabelled, and tell whether they changed.
+
+    Those of dropped classes stay, unless the new ones come from a source that shows such classes.
+    """
+    kept = msgspec.json.decode(workspace.classes.encode(boxes or ()), type=list[msgspec.Raw])
+    if len(renamed(workspace, boxes or ())) == len(kept):
+        kept += hidden_boxes(workspace, image)
     stored = msgspec.json.encode(kept).decode() if kept or boxes is not None else None
-    workspace.db.execute("UPDATE images SET boxes = ?, edited = 1 WHERE id = ?", [stored, row.id])
+    statement = "UPDATE images SET boxes = ?1 WHERE id = ?2 AND boxes IS NOT ?1"
+    return bool(workspace.db.execute(statement, [stored, image]).rowcount)
+
+
+def edit_boxes(workspace: Workspace, row: Row, boxes: Sequence[Box] | None) -> None:
+    """`replace_boxes`, as a person's own edit, which no import overwrites."""
+    replace_boxes(workspace, row.id, boxes)
+    workspace.change(row.id, edited=True)
     if row.disputes:  # The next dedupe flags the pair again if it still disagrees.
         workspace.update("id = ? AND disputes = ?", [row.disputes, row.id], disputes=None)
         workspace.change(row.id, disputes=None)

@@ -45,7 +45,7 @@ def follow_move(connection: sqlite3.Connection, root: Path) -> None:
         ):
             connection.execute("UPDATE videos SET path = ? WHERE path = ?", [new, old])
             connection.execute(
-                "UPDATE OR REPLACE imported_boxes SET place = ?1"
+                "UPDATE imported_boxes SET place = ?1"
                 " WHERE place = ?2 AND image IN (SELECT id FROM images WHERE source = ?2)",
                 [new, old],
             )

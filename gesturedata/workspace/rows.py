@@ -52,6 +52,11 @@ class Row(Struct, frozen=True, gc=False):
     def trainable(self) -> bool:
         return self.boxes is not None and self.status == "kept"
 
+    def looks_like(self, other: "Row") -> bool:
+        """Whether the pixels are the same, as they are after a change to a file's tags alone."""
+        looks = [(row.width, row.height, row.thumbnail, row.sharpness) for row in (self, other)]
+        return self.digest == other.digest or looks[0] == looks[1]
+
 
 class VideoRow(Struct, frozen=True):
     """One video, known by its content. The fields are the columns of `videos`."""

@@ -63,13 +63,14 @@ CREATE TABLE classes (
 );
 CREATE TABLE former_class_names (key TEXT NOT NULL PRIMARY KEY, class INTEGER NOT NULL);
 
--- What each copy of an image said when last imported, with class names as they were written.
+-- All that imports have said of an image, oldest first, with class names as they were written.
 CREATE TABLE imported_boxes (
+    id    INTEGER PRIMARY KEY,
     image TEXT NOT NULL,
-    place TEXT NOT NULL,
-    boxes TEXT NOT NULL,
-    PRIMARY KEY (image, place)
-) WITHOUT ROWID;
+    place TEXT NOT NULL,  -- the copy of the image that the labels lay with
+    boxes TEXT NOT NULL
+);
+CREATE INDEX imported_boxes_by_image ON imported_boxes (image);
 
 -- The other side of a clash: the boxes that last gave way to an edit, in the same form.
 CREATE TABLE rival_boxes (image TEXT NOT NULL PRIMARY KEY, boxes TEXT NOT NULL) WITHOUT ROWID;

@@ -44,6 +44,10 @@ class Division:
                 self.freed |= np.isin(self._recordings, its_recordings)
             else:
                 self._add_strands(places)
+        # If too few groups are whole to test the other classes, the divided ones must help.
+        whole = self._groups[self._images.counted & ~self.train_only]
+        if len(np.unique(whole)) < wanted - 1:
+            self.train_only[:] = False
 
     def _add_strands(self, places: Indices) -> None:
         recordings, sizes = np.unique(self._recordings[places], return_counts=True)

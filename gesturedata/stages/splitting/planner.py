@@ -14,7 +14,8 @@ from gesturedata.stages.splitting.narrow import Division
 from gesturedata.stages.splitting.population import NO_SPLIT, TRAIN, Mask, Population
 from gesturedata.stages.splitting.recordings import find_recordings
 
-_MOVING_COST = 3
+# Of leaving each split. An image that earlier runs were trained on makes a poor test of them.
+_MOVING_COST = np.array([30, 3, 3])
 
 
 class Plan(Struct, frozen=True):
@@ -49,8 +50,7 @@ def plan_split(
     apart = is_cut | division.freed
     keys = np.stack([apart, np.where(apart, recordings, groups), settled * is_cut], axis=1)
     groups = np.unique(keys, axis=0, return_inverse=True)[1].ravel()
-    in_gap = is_cut & (settled == NO_SPLIT)
-    splits = np.where(in_gap, NO_SPLIT, _deal(images, groups, settled, in_gap, shares, seed))
+    splits = np.where(is_cut, settled, _deal(images, groups, settled, is_cut, shares, seed))
     if apart.any() or grouper.left_some_apart:
         _leave_out_shared_pictures(images, grouper, splits)
 
@@ -61,23 +61,24 @@ def plan_split(
 
 
 def _deal(
-    images: Population, groups: Indices, settled: Indices, in_gap: Mask, shares: Floats, seed: int
+    images: Population, groups: Indices, settled: Indices, is_cut: Mask, shares: Floats, seed: int
 ) -> Indices:
-    """Each image's split. A group keeps its earlier one where it can."""
+    """Each image's split. A group keeps its earlier one where it can.
+
+    Blocks of time already have the right shares, so whole groups are balanced without them.
+    """
 
     def per_group(*chosen: Mask | Indices) -> Floats:
         columns = [np.bincount(groups[some], minlength=groups.max() + 1) for some in chosen]
         return np.stack(columns, axis=1).astype(float)
 
-    counted = images.counted & ~in_gap
+    counted = images.counted & ~is_cut
     classes = (places[counted[places]] for places in images.showing.values())
     counts = per_group(counted, images.kept & ~images.counted, *classes)
     had = per_group(*(images.earlier == split for split in range(3)))
     leaking = np.count_nonzero(had, axis=1) > 1
-    moves = had.sum(axis=1, keepdims=True) - had
-    reluctance = np.where(
-        leaking[:, None], _MOVING_COST * moves / len(images), FORBIDDEN * (moves > 0)
-    )
+    moves = (had @ _MOVING_COST)[:, None] - had * _MOVING_COST
+    reluctance = np.where(leaking[:, None], moves / len(images), FORBIDDEN * (moves > 0))
 
     def solve() -> Indices:
         for split in range(3):

@@ -18,7 +18,9 @@ _RANDOM_ID = re.compile(r"[0-9a-f]{12}$", re.I)
 _CAMERA_PREFIX = re.compile(r"$|(?:img|image|dsc|pxl|mvimg|photo|screen|win_|whatsapp)", re.I)
 
 _SAME_SCENE = 0.15
-_SAME_SCENE_ON_AVERAGE = 0.25
+_MOSTLY_ONE_SCENE = 0.25
+# In a series that is plainly filmed, a scene outlasts a few odd shots and may change more.
+_FILMED_REACH, _SAME_FILMED_SCENE = 10, 0.35
 _SMALL_SERIES = 0.05  # Of all photos: so few that keeping them together costs nothing.
 
 Link = tuple[int, int]
@@ -65,16 +67,17 @@ def find_recordings(rows: Sequence[Row], workers: int | None = None) -> Indices:
     for (prefix, *_), places in series.items():
         if len(places) < 2:
             continue
-        distances = thumbnails.between(np.array(places[:-1]), np.array(places[1:]))
-        small = len(places) <= _SMALL_SERIES * len(photos)
-        if not _CAMERA_PREFIX.match(prefix) and (
-            small or np.median(distances) <= _SAME_SCENE_ON_AVERAGE
-        ):
+        numbered = np.array(places)
+        is_filmed = np.median(thumbnails.between(numbered[:-1], numbered[1:])) <= _MOSTLY_ONE_SCENE
+        is_small = len(places) <= _SMALL_SERIES * len(photos)
+        if not _CAMERA_PREFIX.match(prefix) and (is_filmed or is_small):
             links += pairwise(places)
             loose.difference_update(places)
-        else:
-            steps = zip(pairwise(places), distances, strict=True)
-            links += (link for link, distance in steps if distance <= _SAME_SCENE)
+            continue
+        reach, limit = (_FILMED_REACH, _SAME_FILMED_SCENE) if is_filmed else (1, _SAME_SCENE)
+        for step in range(1, min(reach + 1, len(places))):
+            alike = thumbnails.between(numbered[:-step], numbered[step:]) <= limit
+            links += zip(numbered[:-step][alike], numbered[step:][alike], strict=True)
 
     # Where names tell nothing, photos of one scene are one recording.
     unnamed = sorted(loose)

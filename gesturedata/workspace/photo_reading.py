@@ -8,7 +8,7 @@ from msgspec.structs import asdict
 from gesturedata.errors import BadInput, Problem
 from gesturedata.files import check_storable, digest_of, stamp_of
 from gesturedata.media.fingerprint import examine
-from gesturedata.workspace import Row
+from gesturedata.workspace.rows import Row
 from gesturedata.workspace.store import MediaStore
 
 MAX_PHOTO_BYTES = 1000 << 20
