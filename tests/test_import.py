@@ -7,6 +7,7 @@ from PIL import Image
 
 import gesturedata
 from gesturedata.workspace import open_workspace
+from gesturedata.workspace.edits import edit_boxes
 from tests.footage import (
     blobs,
     by_name,
@@ -137,6 +138,16 @@ def test_edits_stay_and_the_clash_is_flagged(tmp_path, cli):
     label(first, "two")
     gesturedata.import_annotations(tmp_path / "in")
     assert listed(flagged=True) == [] and listed()[0].boxes == edit
+
+
+def test_deleting_every_box_is_an_edit_too(tmp_path):
+    (first,) = labelled_photos(tmp_path / "in", 1)
+    gesturedata.import_annotations(tmp_path / "in")
+    with open_workspace(write=True) as opened:
+        edit_boxes(opened, next(opened.rows()), None)
+    label(first, "palm")
+    assert gesturedata.import_annotations(tmp_path / "in").clashes == 1
+    assert not listed()[0].labelled
 
 
 def test_a_models_boxes_never_replace_a_persons(tmp_path):

@@ -57,8 +57,8 @@ def export(
 def require_boxes(workspace: Workspace) -> None:
     if not workspace.has_boxes():
         raise GestureDataError(
-            "no image has boxes yet. Draw them in LabelImg on a folder from"
-            " `gesturedata export DIR --unlabelled`, then bring them in with"
+            "no image has boxes yet. To label them, draw in `gesturedata curate`; or draw in"
+            " LabelImg on a folder from `gesturedata export DIR --unlabelled`, and then run"
             " `gesturedata import DIR`"
         )
 

@@ -34,8 +34,9 @@ def merge_boxes(workspace: Workspace, row: Row, sample: Sample) -> Outcome:
     if boxes is None or boxes == last_here:
         return "unchanged"
     remember_import(workspace, row.id, sample.path, boxes)
-    if row.boxes is not None:
-        if _same(shown := renamed(workspace, boxes), row.boxes, row):
+    if row.boxes is not None or row.edited:
+        shown = renamed(workspace, boxes)
+        if row.boxes is not None and _same(shown, row.boxes, row):
             workspace.change(row.id, clash=False)
             return "unchanged"
         if last_here is not None:
@@ -44,7 +45,7 @@ def merge_boxes(workspace: Workspace, row: Row, sample: Sample) -> Outcome:
             stale = [] if sample.revised else [old for _, old in history]
         if any(_same(shown, renamed(workspace, old), row) for old in stale):
             return "unchanged"
-        if _by_model(boxes) and not _by_model(row.boxes):
+        if _by_model(boxes) and not _by_model(row.boxes or ()):
             return "unchanged"
         if row.edited:
             workspace.change(row.id, clash=True)

@@ -149,7 +149,7 @@ def _next_step(workspace: Workspace) -> tuple[str, ...]:
     if not any(workspace.db.execute(f"SELECT 1 FROM images WHERE {KEPT} LIMIT 1")):
         return "ingest", "videos/"
     if not workspace.has_boxes():
-        return "export", "to-label", "--unlabelled"
+        return ("curate",)
     for stage in ("dedupe", "split"):
         if workspace.result(stage, object) is None:
             return (stage,)
