@@ -65,20 +65,20 @@ def parallel_map(
         pool.shutdown(cancel_futures=True)
 
 
-def read_ahead(items: Iterator[Item], count: int) -> Generator[Item, None, None]:
-    """Yield the items, while another thread already makes the next `count` of them."""
+def read_ahead(items: Iterator[Item], chunk: int) -> Generator[Item, None, None]:
+    """Yield the items, while another thread already makes the next two chunks of them."""
     pool = ThreadPoolExecutor(1)
-    coming = deque(pool.submit(_next_of, items) for _ in range(count))
+
+    def order() -> Future[list[Item]]:
+        return pool.submit(list, islice(items, chunk))
+
+    coming = deque([order(), order()])
     try:
         while made := coming.popleft().result():
-            coming.append(pool.submit(_next_of, items))
+            coming.append(order())
             yield from made
     finally:
         pool.shutdown(cancel_futures=True)
-
-
-def _next_of(items: Iterator[Item]) -> list[Item]:
-    return list(islice(items, 1))
 
 
 def stop_if_abandoned() -> None:
