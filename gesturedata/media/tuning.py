@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 import cv2
 
-_TRIM_THRESHOLD, _TOP_PAD, _MMAP_THRESHOLD = -1, -2, -3
+_TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3
 
 
 @contextmanager
@@ -18,7 +18,7 @@ def tuned_for_pictures() -> Iterator[None]:
     """
     if platform.libc_ver()[0] == "glibc":
         mallopt = ctypes.CDLL(None).mallopt
-        for setting in (_TRIM_THRESHOLD, _TOP_PAD, _MMAP_THRESHOLD):
+        for setting in (_TRIM_THRESHOLD, _MMAP_THRESHOLD):
             mallopt(setting, 32 << 20)
     threads = cv2.getNumThreads()
     cv2.setNumThreads(1)

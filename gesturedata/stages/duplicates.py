@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
+from gesturedata.media.tuning import tuned_for_pictures
 from gesturedata.parallel import parallel_map, stop_if_abandoned
 from gesturedata.progress import progress_bar
 from gesturedata.records import Box
@@ -48,7 +49,7 @@ class DuplicateFinder:
         members = defaultdict(list)
         for image in self._candidates:
             members[cluster_of[image]].append(image)
-        with progress_bar("Comparing", len(self._candidates)) as advance:
+        with tuned_for_pictures(), progress_bar("Comparing", len(self._candidates)) as advance:
 
             def judge(images: list[int]) -> Verdict:
                 verdict, kept_for = Verdict(), dict[int, int]()

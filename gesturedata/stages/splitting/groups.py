@@ -1,11 +1,13 @@
 """The groups that must stay whole: people if there are enough, else recordings."""
 
 from collections import Counter
+from itertools import chain
 from typing import Literal
 
 import numpy as np
 
 from gesturedata.media.strictness import MAX_CHANGE
+from gesturedata.media.tuning import tuned_for_pictures
 from gesturedata.parallel import parallel_map
 from gesturedata.progress import track
 from gesturedata.stages.likeness import Comparisons, Indices, candidates, clusters
@@ -85,6 +87,7 @@ class Grouper:
                     found[unit] = int(order[other]), int(order[image])
             return list(found.values())
 
-        results = parallel_map(matches, near, workers=self._workers, chunk=8)
-        links = [link for found in track(results, "Looking for leaks", len(near)) for link in found]
+        with tuned_for_pictures():
+            results = parallel_map(matches, near, workers=self._workers, chunk=8)
+            links = list(chain.from_iterable(track(results, "Looking for leaks", len(near))))
         return links + [(kept, copy) for kept, copy in self._marked if apart[kept] != apart[copy]]
