@@ -185,6 +185,14 @@ def test_photos_of_one_recording_are_grouped_unasked(tmp_path, name):
     assert spanning(lambda image: scene_of[image.source]) == []
 
 
+def test_named_series_are_recordings_even_when_their_photos_differ(tmp_path):
+    for number in range(40):
+        label(photo(tmp_path / f"in/{number // 4}_pic{number}.jpg", blobs(number)), "fist")
+    gesturedata.import_annotations(tmp_path / "in")
+    assert shares(gesturedata.split()) == [0.8, 0.1, 0.1]
+    assert spanning(lambda image: Path(image.source).name.partition("_")[0]) == []
+
+
 def test_unrelated_photos_in_one_numbered_series_are_no_recording(tmp_path):
     for number in range(50):
         label(photo(tmp_path / f"in/salute_{number}.jpg", blobs(number)), "salute")

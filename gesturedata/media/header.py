@@ -63,7 +63,8 @@ def opened(file: str | IO[bytes]) -> Iterator["Image"]:
         with Image.open(file, formats=_FORMATS) as image:
             check_pixel_limit(*image.size)
             yield image
-    except UnidentifiedImageError as error:
+    # Once ultralytics is loaded, Pillow answers an unknown file by importing a missing plugin.
+    except (UnidentifiedImageError, ModuleNotFoundError) as error:
         raise BadInput("empty, or not an image in a format that can be read") from error
     except (OSError, SyntaxError, ValueError, EOFError, RuntimeError) as error:
         if isinstance(error, OSError) and error.errno:

@@ -16,11 +16,12 @@ from gesturedata.progress import say
 from gesturedata.workflows import training
 from gesturedata.workflows.evaluation import write_json
 from gesturedata.workflows.prediction import find_model
+from gesturedata.workflows.prepare import named_data
 from gesturedata.workspace.opening import workspace_root
 from gesturetrain.designs import ABLATIONS, DESIGNS
 from gesturetrain.evaluation.comparing import CompareReport, compare_entries
 from gesturetrain.evaluation.entries import entries_of
-from gesturetrain.evaluation.exam import check_split, exam_for
+from gesturetrain.evaluation.exam import check_has_split, check_split, exam_for
 from gesturetrain.folders import CONVERTED_NAME
 from gesturetrain.runs import find_dataset, is_run, read_run
 
@@ -68,7 +69,7 @@ def compare(
     options: dict[str, Any] = {name: value for name, value in asked.items() if value is not None}
     check_split(split)
     _check_request(listed, seeds, against, options)
-    source = None if data is None else Path(data).expanduser().resolve()
+    source = None if data is None else named_data(data)
     folder = None if out is None else Path(out).expanduser().resolve()
     runs = [run for run in given if is_run(run)]
     if models or source is None:
@@ -78,6 +79,7 @@ def compare(
         if runs and (withheld := read_run(runs[0]).withheld):
             options.setdefault("withhold", list(withheld))
         folder, dataset = _pin_dataset(folder, source, runs, workspace, options, problems)
+        check_has_split(dataset, split)
         options |= {"data": dataset, "workspace": workspace, "device": device, "workers": workers}
         _train_all(models, seeds, folder, options)
         source = None
@@ -156,7 +158,7 @@ def _pin_dataset(
     if earlier and data is None:
         data = find_dataset(earlier)
     near = out.parent if out else _comparisons(workspace)
-    with training._exported(workspace, data, near) as (dataset, is_new, left_out):
+    with training.exported(workspace, data, near) as (dataset, is_new, left_out):
         problems += left_out
         manifest = read_manifest(dataset)
         assert manifest is not None

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from gesturedata.files import StrPath, safe_stem, write_whole
 from gesturedata.workflows.prediction import find_model
+from gesturedata.workflows.prepare import named_data
 from gesturetrain.evaluation.exam import exam_for
 from gesturetrain.evaluation.loading import open_detector
 from gesturetrain.evaluation.page import write_evaluation_page
@@ -32,7 +33,7 @@ def evaluate(
     written as HTML and JSON into the run's folder, or into the folder `out`.
     """
     folder = find_model(run, workspace)
-    source = None if data is None else Path(data).expanduser().resolve()
+    source = None if data is None else named_data(data)
     exam = exam_for([folder], source, split)
     scoring = Scoring(folder, open_detector(folder, device, workers), exam, threshold)
     report = scoring.report()

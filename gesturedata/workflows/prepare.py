@@ -6,7 +6,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from gesturedata.errors import GestureDataError, Problem
-from gesturedata.files import StrPath
+from gesturedata.files import CATALOG_NAME, StrPath
 from gesturedata.progress import say
 from gesturedata.stages.dedupe import refresh_duplicates
 from gesturedata.stages.export import export_dataset, require_boxes
@@ -44,3 +44,9 @@ def prepare_dataset(workspace: StrPath | None) -> Prepared:
     shares = ", ".join(f"{split} {count:,}" for split, count in report.splits.items())
     say(f"Dataset {report.version}: {shares}.")
     return Prepared(folder, opened.root / "runs", report.version, report.notes, report.problems)
+
+
+def named_data(data: StrPath) -> Path:
+    """The annotations that `--data` names. A workspace stands for its current dataset."""
+    path = Path(data).expanduser().resolve()
+    return prepare_dataset(path).folder if (path / CATALOG_NAME).is_file() else path

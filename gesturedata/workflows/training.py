@@ -17,9 +17,11 @@ from gesturedata.formats.destination import check_untouched
 from gesturedata.formats.manifest import read_manifest
 from gesturedata.parallel import worker_count
 from gesturedata.progress import say
+from gesturedata.workflows.prepare import named_data, prepare_dataset
 from gesturedata.workspace.opening import workspace_root
 from gesturetrain.dataset import Dataset, read_dataset
 from gesturetrain.designs import DESIGNS, design_named
+from gesturetrain.evaluation.exam import UNCHECKED_SPLIT
 from gesturetrain.folders import CONVERTED_NAME, claimed_folder, latest_unfinished, locked
 from gesturetrain.runs import WEIGHTS_NAME, Validation, find_dataset, is_run, read_run
 from gesturetrain.settings import RECIPES, Request, checked_changes, seconds_of
@@ -91,27 +93,31 @@ def train(
     """
     seconds = None if time is None else seconds_of(time)
     limits = _given(epochs=epochs, imgsz=imgsz, batch=batch, seconds=seconds)
+    runs = workspace_root(workspace) / "runs"
     asked = _given(
         model=model,
         recipe=recipe,
         changes=checked_changes({**(settings or {}), **limits}) or None,
-        weights=_checked_weights(weights),
+        weights=_checked_weights(weights, runs),
         withhold=tuple(sorted({withhold} if isinstance(withhold, str) else set(withhold))) or None,
         seed=seed,
     )
     request = _request(asked)
     worker_count(workers)
-    runs = workspace_root(workspace) / "runs"
-    out = Path(out).expanduser().resolve() if out else None
+    out_folder = Path(out).expanduser().resolve() if out else None
     if resume:
-        named = out if resume is True else Path(resume).expanduser().resolve()
-        folder = named or latest_unfinished(runs, model)
+        named = out if resume is True else resume
+        folder = _path_or_run(named, runs) if named else latest_unfinished(runs, model)
         request = _stored_request(folder, asked)
         with locked(folder):
             return _finish(folder, request, None, device, workers)
-    with _exported(workspace, data, out.parent if out else runs) as (source, is_new, problems):
+    with exported(workspace, data, out_folder.parent if out_folder else runs) as (
+        source,
+        is_new,
+        problems,
+    ):
         dataset = read_dataset(source, request.withhold)
-        with claimed_folder(out, runs, request, dataset.version) as folder:
+        with claimed_folder(out_folder, runs, request, dataset.version) as folder:
             if is_new:
                 shutil.rmtree(folder / CONVERTED_NAME, ignore_errors=True)
                 dataset = read_dataset(
@@ -125,10 +131,15 @@ def _given(**values: Any) -> dict[str, Any]:
     return {name: value for name, value in values.items() if value is not None}
 
 
-def _checked_weights(weights: StrPath | None) -> str | None:
+def _path_or_run(named: StrPath, runs: Path) -> Path:
+    path = Path(named).expanduser().resolve()
+    return runs / named if not path.exists() and is_run(runs / named) else path
+
+
+def _checked_weights(weights: StrPath | None, runs: Path) -> str | None:
     if weights is None or str(weights).lower() == "none":
         return None if weights is None else "none"
-    path = Path(weights).expanduser().resolve()
+    path = _path_or_run(weights, runs)
     if not path.is_file() and not (path / WEIGHTS_NAME).is_file():
         raise UsageError(f"the weights must be a file, a run or `none`, and {weights} is neither")
     return str(path)
@@ -160,17 +171,15 @@ def _stored_request(folder: Path, asked: dict[str, Any]) -> Request:
 
 
 @contextmanager
-def _exported(
+def exported(
     workspace: StrPath | None, data: StrPath | None, near: Path
 ) -> Iterator[tuple[Path, bool, tuple[Problem, ...]]]:
     """An exported dataset, whether it was converted just now, and the files left out of it."""
     if data is None:
-        from gesturedata.workflows.prepare import prepare_dataset
-
         prepared = prepare_dataset(workspace)
         yield prepared.folder, False, tuple(prepared.problems)
         return
-    path = Path(data).expanduser().resolve()
+    path = named_data(data)
     if not path.exists():
         raise GestureDataError(f"{data}: there is no such file or folder")
     folder = path if path.is_dir() else path.parent
@@ -186,6 +195,7 @@ def _exported(
         converted = convert(path, Path(scratch, "dataset"), link=True)
         for phrase, number in converted.notes.items():
             say(f"{phrase.capitalize()}: {number:,}")
+        say(UNCHECKED_SPLIT)
         yield Path(converted.path), True, converted.problems
 
 
@@ -211,9 +221,10 @@ def _finish(
         say(f"{folder} has already finished training.")
     else:
         dataset = dataset or read_dataset(find_dataset(folder), request.withhold)
+        from gesturetrain.evaluation.calibration import calibrate
         from gesturetrain.fitting import fit
 
-        run = fit(folder, request, dataset, device, workers)
+        run = calibrate(folder, fit(folder, request, dataset, device, workers), workers)
     assert run.validation is not None
     return TrainReport(
         folder=folder,

@@ -194,3 +194,26 @@ def test_other_data_is_scored_without_the_training_images_in_it(run, hands, tmp_
     report = gesturedata.evaluate(run, data=tmp_path / "flat", save=False, workers=1)
     assert (report.split, report.overall.images, report.withheld.boxes) == ("all", 24, 12)
     assert noted(report, "Left out 60 images") and noted(report, "18 of the images also chose")
+
+
+def test_the_stored_threshold_is_the_best_for_the_boxes_that_predict_gives(run):
+    report, stored = gesturedata.evaluate(run, split="val", save=False), read_run(run).validation
+    assert stored.threshold == report.best_threshold
+    assert stored.recall == pytest.approx(report.overall.recall.value)
+
+
+def test_a_workspace_as_data_stands_for_its_current_dataset(run, hands, workspace):
+    gesturedata.import_annotations(hands)
+    before = gesturedata.evaluate(run, data=workspace, save=False).overall.images
+    gesturedata.reject(next(gesturedata.list_images(split="test", label="fist")).id)
+    assert gesturedata.evaluate(run, data=workspace, save=False).overall.images == before - 1
+
+
+def test_copies_of_training_images_in_somebody_elses_split_are_not_scored(hands, tmp_path):
+    theirs = shutil.copytree(hands, tmp_path / "theirs", ignore=shutil.ignore_patterns("*.json"))
+    for part, suffix in (("images", ".jpg"), ("labels", ".txt")):
+        shutil.copy(theirs / part / f"train/fist_0_0{suffix}", theirs / part / f"test/leak{suffix}")
+    run = gesturedata.train("ghost", data=theirs, imgsz=64, epochs=1, weights="none", workers=1)
+    report = gesturedata.evaluate(run.folder.name, save=False)
+    assert report.overall.images == 18
+    assert noted(report, "Left out 1 copies") and noted(report, "may leak")

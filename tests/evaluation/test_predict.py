@@ -240,3 +240,9 @@ def test_a_model_is_found_by_name_and_a_bad_one_is_explained(run, palm, workspac
     ):
         with pytest.raises(GestureDataError, match=words):
             gesturedata.predict(model, palm, workers=1)
+
+
+def test_a_file_that_is_no_image_is_a_problem_with_ultralytics_loaded(detector, palm, tmp_path):
+    (tmp_path / "bad.jpg").write_text("x")
+    report = gesturedata.predict(detector, [tmp_path / "bad.jpg", palm])
+    assert (len(report.predictions), len(report.problems)) == (1, 1)

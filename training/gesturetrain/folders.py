@@ -40,7 +40,7 @@ def claimed_folder(out: Path | None, runs: Path, request: Request, version: str)
         if is_run(folder) and not _is_same(read_run(folder), request, version):
             raise UsageError(
                 f"{folder} holds a run with other data or settings. "
-                "Choose another folder, or continue that run with `--resume`"
+                "Choose another folder, or continue that run with `train --resume`"
             )
         yield folder
 

@@ -19,7 +19,7 @@ CHECKPOINT_NAME = "checkpoint.pt"
 
 
 class Validation(Struct, frozen=True, kw_only=True):
-    """Scores on the validation images. Precision and recall are class means, at `threshold`."""
+    """Scores on the validation images. Precision and recall are at `threshold`."""
 
     epoch: int
     map50: float

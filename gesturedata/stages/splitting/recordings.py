@@ -8,6 +8,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from gesturedata.records import class_key
 from gesturedata.stages.likeness import Indices, Thumbnails, candidates, clusters
 from gesturedata.workspace import Row
 
@@ -22,6 +23,7 @@ _MOSTLY_ONE_SCENE = 0.25
 # In a series that is plainly filmed, a scene outlasts a few odd shots and may change more.
 _FILMED_REACH, _SAME_FILMED_SCENE = 10, 0.35
 _SMALL_SERIES = 0.05  # Of all photos: so few that keeping them together costs nothing.
+_MANY_SERIES = 5  # With so many names in use, each tells a recording.
 
 Link = tuple[int, int]
 
@@ -33,6 +35,13 @@ def _series_of(row: Row) -> tuple[str, int] | None:
     if not counter or (_RANDOM_ID.search(stem) and not stem[-12:].isdigit()):
         return None
     return stem[: counter.start()], int(counter[1])
+
+
+def _has_own_name(prefix: str, first: Row) -> bool:
+    """Whether a series is named after something other than its camera or its class."""
+    shown = {first.gesture, *(box.label for box in first.boxes or ())}
+    named_for_class = any(name and class_key(name) in class_key(prefix) for name in shown)
+    return not named_for_class and not _CAMERA_PREFIX.match(prefix)
 
 
 def time_order(row: Row) -> tuple[object, ...]:
@@ -64,13 +73,15 @@ def find_recordings(rows: Sequence[Row], workers: int | None = None) -> Indices:
             series[named[0], row.person, os.path.dirname(row.source)].append(place)
             series[named[0], row.person, ""].append(place)
     thumbnails, loose = Thumbnails(rows), set(photos)
+    titles = {key[0] for key, places in series.items() if _has_own_name(key[0], rows[places[0]])}
     for (prefix, *_), places in series.items():
         if len(places) < 2:
             continue
         numbered = np.array(places)
         is_filmed = np.median(thumbnails.between(numbered[:-1], numbered[1:])) <= _MOSTLY_ONE_SCENE
         is_small = len(places) <= _SMALL_SERIES * len(photos)
-        if not _CAMERA_PREFIX.match(prefix) and (is_filmed or is_small):
+        is_one_of_many = prefix in titles and len(titles) >= _MANY_SERIES
+        if not _CAMERA_PREFIX.match(prefix) and (is_filmed or is_small or is_one_of_many):
             links += pairwise(places)
             loose.difference_update(places)
             continue

@@ -16,6 +16,10 @@ from gesturetrain.evaluation.bootstrap import interval_notes
 from gesturetrain.runs import find_dataset, is_run
 
 CHOICES = (*SPLITS, "all")
+UNCHECKED_SPLIT = (
+    "The split is the dataset's own, and may leak: `gesturedata check` tells, and `import` with"
+    " `split` mends it."
+)
 _FRAME_ID = re.compile(r"(?P<clip>[0-9a-f]+)-\d{6,}")
 _SPLIT_NOTES = {
     "val": "These are the validation images, which chose the epoch and the threshold, so the"
@@ -60,6 +64,8 @@ def exam_for(models: Sequence[Path], data: Path | None, split: str | None) -> Ex
         notes += ["The dataset has no test images."] * (split is None and chosen != "test")
         notes += [_SPLIT_NOTES[chosen]] if chosen in _SPLIT_NOTES else []
         known = {s.person for s in labelled if s.split == "train" and chosen in ("val", "test")}
+        if chosen in ("val", "test") and not any(sample.id for sample in samples):
+            samples = _held_out(samples, labelled, notes)
     else:
         notes += [f"{number:,} {phrase}." for phrase, number in (+reading.notes).items()]
         samples, known = _unseen(samples, runs, chosen, notes)
@@ -79,6 +85,13 @@ def exam_for(models: Sequence[Path], data: Path | None, split: str | None) -> Ex
 def check_split(split: str | None) -> None:
     if split is not None and split not in CHOICES:
         raise UsageError(f"the split must be one of {', '.join(CHOICES)}, not {split!r}")
+
+
+def check_has_split(dataset: Path, split: str | None) -> None:
+    """For refusing before any training, from an export's manifest alone."""
+    manifest = read_manifest(dataset)
+    if manifest and split in SPLITS and all(image.split != split for image in manifest.images):
+        raise GestureDataError(f"the dataset has no {split} images; choose another --split")
 
 
 def recording_of(sample: Sample) -> str:
@@ -145,6 +158,21 @@ def _unseen(
     if both := {sample.person for sample in unseen} & people - {None}:
         notes.append(f"The training images name {len(both):,} of these people too.")
     return unseen, people
+
+
+def _held_out(samples: list[Sample], labelled: list[Sample], notes: list[str]) -> list[Sample]:
+    """A split that no workspace made may leak. Leave out what is plainly a training image."""
+    notes.append(UNCHECKED_SPLIT)
+    trained: dict[int | None, set[Path]] = {}
+    for path in (Path(sample.path) for sample in labelled if sample.split == "train"):
+        trained.setdefault(path.stat().st_size, set()).add(path)
+    unseen = [sample for sample in samples if not _is_among(sample.path, trained)]
+    if not _has_boxes(unseen, "all"):
+        notes.append(_SPLIT_NOTES["train"])
+        return samples
+    if len(unseen) < len(samples):
+        notes.append(f"Left out {len(samples) - len(unseen):,} copies of training images.")
+    return unseen
 
 
 def _is_among(path: str, by_size: dict[int | None, set[Path]]) -> bool:
