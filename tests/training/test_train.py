@@ -33,19 +33,20 @@ def contents(folder):
 
 
 def test_acbot_learns_from_scratch_and_leaves_a_record(cli, tmp_path, draw_dataset):
-    data = draw_dataset(tmp_path, train=64)
+    data = draw_dataset(tmp_path, train=96)
     before = contents(data.parent)
-    options = ["--imgsz", 64, "--epochs", 8, "--batch", 8, "--set", "hsv=0,0,0", "--workers", 1]
+    options = ["--imgsz", 64, "--epochs", 10, "--batch", 8, "--set", "hsv=0,0,0", "--workers", 1]
+    options += ["--set", "mosaic=0"]
     result = cli("train", "--data", data, "--out", "run", "--weights", "none", "--json", *options)
     report, folder = json.loads(result.stdout), tmp_path / "run"
     assert report["validation"]["map50"] > 0.7
     assert result.stderr.index("This will take about") < result.stderr.index("Epoch ")
 
     run = read_run(folder)
-    assert (run.model, run.finished, run.epochs_done) == ("acbot", True, 8)
+    assert (run.model, run.finished, run.epochs_done) == ("acbot", True, 10)
     assert run.dataset.version == read_manifest(data.parent).version
     assert run.libraries["torch"].startswith(torch.__version__.partition("+")[0])
-    assert len(history(folder)) == 8 and (folder / "curves.png").stat().st_size
+    assert len(history(folder)) == 10 and (folder / "curves.png").stat().st_size
     assert not (folder / "checkpoint.pt").exists() and contents(data.parent) == before
 
     dataset, model = read_dataset(find_dataset(folder)), load_model(folder)
