@@ -37,13 +37,22 @@ def curate(
         bool, typer.Option("--undo", help="Take back the last round; opens no App.")
     ] = False,
     redo: Annotated[bool, typer.Option("--redo", help="Bring back an undone round.")] = False,
+    recover: Annotated[
+        bool, typer.Option("--recover", help="Save the edits of a killed round; opens no App.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
     """Review and edit in the FiftyOne App. Every edit comes back."""
     from gesturedata.workflows.curation import curate
 
     report = curate(
-        workspace=context.obj, port=port, browser=not no_browser, run=run, undo=undo, redo=redo
+        workspace=context.obj,
+        port=port,
+        browser=not no_browser,
+        run=run,
+        undo=undo,
+        redo=redo,
+        recover=recover,
     )
     changes = report.changes
     counted = [
@@ -57,6 +66,11 @@ def curate(
     ]
     done = ", ".join(f"{count(number, 'image')} {what}" for number, what in counted if number)
     summary = [f"{'Undone' if undo else 'Redone' if redo else 'Saved'}: {done or 'no changes'}."]
+    if report.recovered:
+        summary.append(
+            f"This covers the round that was cut short, with {count(report.recovered, 'image')}"
+            " recovered from the App."
+        )
     if changes.clashes and not undo:
         summary.append(
             f"{count(changes.clashes, 'image')} also changed outside the App. Your boxes stand; the"

@@ -49,8 +49,8 @@ def _own_tags(tags: Sequence[str] | None) -> list[str]:
     return [tag for tag in tags or () if not meaning_of([tag])]
 
 
-def _detections_in(sample: Document) -> list[Document]:
-    return list((sample.get(BOXES) or {}).get("detections") or ())
+def _detections_in(sample: Document, field: str = BOXES) -> list[Document]:
+    return list((sample.get(field) or {}).get("detections") or ())
 
 
 def _drawn(detection: Document) -> Drawn | None:
@@ -71,7 +71,19 @@ def _drawn(detection: Document) -> Drawn | None:
 
 def drawn_boxes(sample: Document) -> list[Drawn] | None:
     """None if the field itself has been deleted or renamed, which says nothing of any image."""
-    return list(filter(None, map(_drawn, _detections_in(sample)))) if BOXES in sample else None
+    if BOXES not in sample:
+        return None
+    return list(filter(None, map(_drawn, _detections_in(sample) or _accepted_predictions(sample))))
+
+
+def _accepted_predictions(sample: Document) -> list[Document]:
+    """What becomes the boxes of an image that has none, unless it is a background."""
+    tags = meaning_of(sample.get("tags"))
+    return [
+        it
+        for it in _detections_in(sample, PREDICTIONS)
+        if cards.BACKGROUND not in tags and cards.ACCEPT in tags | meaning_of(it.get("tags"))
+    ]
 
 
 def _detection(box: Box, **attributes: Any) -> Document:

@@ -16,8 +16,16 @@ from pymongo import UpdateOne
 
 from gesturedata.curation.cards import Card
 from gesturedata.curation.database import Document
-from gesturedata.curation.documents import BOXES, drawn_boxes, fields_of, meaning_of, outlines
+from gesturedata.curation.documents import (
+    BOXES,
+    PREDICTIONS,
+    drawn_boxes,
+    fields_of,
+    meaning_of,
+    outlines,
+)
 from gesturedata.curation.ledger import CHANGED, Entry, Ledger, batches
+from gesturedata.curation.listing import NEXT, VIEWS, places_of
 from gesturedata.curation.merging import Base, Edit, Merged
 from gesturedata.progress import say
 
@@ -66,7 +74,7 @@ class Mirror:
         for batch in batches(
             [id for id, it in entries.items() if stamps.get(id, it.stamp) != it.stamp]
         ):
-            samples = list(self._samples.find({"_id": {"$in": batch}}, _READ))
+            samples = list(self._samples.find({"_id": {"$in": batch}}, [*_READ, PREDICTIONS]))
             unseen = set(self._ledger.with_unseen_boxes(batch))
             for sample in samples:
                 id = sample["_id"]
@@ -141,6 +149,7 @@ class Mirror:
         for id, card, _ in batch:
             sample = {name: it for name, it in fields_of(card, {}).items() if it is not None}
             sample.update(common, _id=id, _rand=0.999 + 0.001 * random.random())  # For shuffling.
+            sample[VIEWS] = {"shown": places_of(card)}
             samples.append(sample)
         if samples:
             self._samples.insert_many(samples, ordered=False)
@@ -159,7 +168,7 @@ class Mirror:
             # A save fails if the time has moved since the browser got the sample, so spare it that.
             moves = boxes_differ or set(fields["tags"]) != set(sample.get("tags") or ())
             stamps[id] = now if moves else sample[CHANGED]
-            fields |= {_WRITTEN: now, CHANGED: stamps[id]}
+            fields |= {_WRITTEN: now, CHANGED: stamps[id], NEXT: places_of(cards[id])}
             updates.append(UpdateOne({"_id": id, CHANGED: sample[CHANGED]}, {"$set": fields}))
             entry = self._ledger.entries.get(id)
             if boxes_differ and entry and _decode_base(entry.base).boxes != cards[id].boxes:

@@ -2,11 +2,12 @@
 
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from importlib.util import find_spec
 from pathlib import Path
 
 from filelock import FileLock, Timeout
+from msgspec import Struct
 from pymongo.database import Database
 
 from gesturedata.curation.app import App, Layout, choose_port, start_app
@@ -18,13 +19,10 @@ from gesturedata.errors import GestureDataError, Problem
 from gesturedata.files import write_whole
 from gesturedata.progress import say
 from gesturedata.workspace import open_workspace
-
-FOLDER = "curation"
-# Holds the round's name and the App's address until the last edits are in the catalog.
-_OPEN_ROUND = "open-round"
+from gesturedata.workspace.open_round import FOLDER, LOCK, NOTE, open_round
 
 
-class _AlreadyOpen(GestureDataError):
+class AlreadyOpen(GestureDataError):
     pass
 
 
@@ -43,11 +41,14 @@ class Session:
 
         # An earlier copy is brought up to date while the App's process is still starting.
         earlier = Bridge.find(root, database, predictions)
-        self.recovered = earlier.pull(_open_round(root)[0] or self.round) if earlier else 0
+        killed_round = open_round(root)[0] or self.round
+        self.recovered = earlier.pull(killed_round) if earlier else 0
         """Images with edits that a killed session had not saved."""
+        if self.recovered:  # Its round goes on, to be counted and undone as one.
+            self.round = killed_round
         self.sent = earlier.push() if earlier else 0
         """Images that the App lacked, or had in an older state, when it opened."""
-        write_whole(root / FOLDER / _OPEN_ROUND, f"{self.round} {app.url}".encode())
+        write_whole(root / NOTE, f"{self.round} {app.url}".encode())
         self._bridge = earlier or self._new_bridge()
         self._lay_out()
         self.sent += self.sync()
@@ -80,34 +81,33 @@ class Session:
 
     def finish(self) -> None:
         self.app.stop()  # First, so that no edit can come after the last one collected.
-        self.unsaved = _collect(self._root, self._database, self.round)
+        self.unsaved = _collect(self._root, self._database, self.round).unsaved
 
 
-def _collect(root: Path, database: Database[Document], round: str) -> list[Problem]:
+class Collected(Struct, frozen=True):
+    round: str = ""
+    saved: int = 0
+    unsaved: list[Problem] = []
+
+
+def _collect(root: Path, database: Database[Document], round: str) -> Collected:
     """Save the edits that are left, trusting nothing that an interrupted sync had in memory."""
-    if bridge := Bridge.find(root, database):
-        bridge.pull(round)
-    (root / FOLDER / _OPEN_ROUND).unlink(missing_ok=True)
-    return bridge.unsaved if bridge else []
-
-
-def _open_round(root: Path) -> tuple[str, str]:
-    """The name and address of a round that is running or was killed. Empty if there is none."""
-    note = root / FOLDER / _OPEN_ROUND
-    round, _, url = (note.read_text() if note.exists() else "").partition(" ")
-    return round, url
+    bridge = Bridge.find(root, database)
+    saved = bridge.pull(round) if bridge else 0
+    (root / NOTE).unlink(missing_ok=True)
+    return Collected(round, saved, bridge.unsaved if bridge else [])
 
 
 @contextmanager
 def _alone(root: Path) -> Iterator[Path]:
     """Be the only user of the curation folder. The lock ends with its holder, so is never stale."""
     (root / FOLDER).mkdir(exist_ok=True)
-    lock = FileLock(root / FOLDER / ".lock")
+    lock = FileLock(root / LOCK)
     try:
-        lock.acquire(blocking=False)
+        lock.acquire(timeout=0.25)  # Other commands take it for an instant, to see if we run.
     except Timeout:
-        where = f", at {url}" if (url := _open_round(root)[1]) else ""
-        raise _AlreadyOpen(f"`curate` is already running on this workspace{where}") from None
+        where = f", at {url}" if (url := open_round(root)[1]) else ""
+        raise AlreadyOpen(f"`curate` is already running on this workspace{where}") from None
     try:
         yield root / FOLDER
     finally:
@@ -132,8 +132,9 @@ def open_session(
                 session.finish()
 
 
-def recover(root: Path) -> None:
+def recover_round(root: Path) -> Collected:
     """Save what a killed session left in the App's database, without starting the App."""
-    if round := _open_round(root)[0]:
-        with suppress(_AlreadyOpen), _alone(root) as folder, open_database(folder) as connection:
-            _collect(root, connection.database, round)
+    if not (round := open_round(root)[0]):
+        return Collected()
+    with _alone(root) as folder, open_database(folder) as connection:
+        return _collect(root, connection.database, round)

@@ -16,6 +16,7 @@ from gesturedata.records import Sample
 from gesturedata.stages.augment import refresh_copies
 from gesturedata.stages.split import SplitReport, refresh_split
 from gesturedata.workspace import KEPT, Row, Workspace, open_workspace
+from gesturedata.workspace.open_round import require_all_edits
 from gesturedata.workspace.store import MEDIA
 
 
@@ -47,6 +48,7 @@ def export(
             raise UsageError(f"{destination} is part of the workspace; export to another folder")
         if not unlabelled:
             return export_dataset(opened, folder, to, link, workers)
+        require_all_edits(opened.root)
         waiting = opened.rows(f"{KEPT} AND NOT {opened.classes.labelled_condition()}", by_id=True)
         if not (first := next(waiting, None)):
             raise GestureDataError("there are no unlabelled images to export")
@@ -55,6 +57,8 @@ def export(
 
 
 def require_boxes(workspace: Workspace) -> None:
+    """Stop unless the catalog has boxes, and all that were drawn in the App."""
+    require_all_edits(workspace.root)
     if not workspace.has_boxes():
         raise GestureDataError(
             "no image has boxes yet. To label them, draw in `gesturedata curate`; or draw in"

@@ -9,6 +9,7 @@ from gesturedata.errors import UsageError
 from gesturedata.files import StrPath
 from gesturedata.records import SPLITS, Box, Split, Status, class_key
 from gesturedata.workspace import COPIES, IN_PLAY, KEPT, ORIGINALS, Row, Workspace, open_workspace
+from gesturedata.workspace.open_round import RECOVER, was_cut_short
 
 _CONDITIONS: dict[Status, str] = {
     "kept": KEPT,
@@ -146,6 +147,8 @@ def next_step(*, workspace: StrPath | None = None) -> tuple[str, ...]:
 
 
 def _next_step(workspace: Workspace) -> tuple[str, ...]:
+    if was_cut_short(workspace.root):
+        return RECOVER
     if not any(workspace.db.execute(f"SELECT 1 FROM images WHERE {KEPT} LIMIT 1")):
         return "ingest", "videos/"
     if not workspace.has_boxes():

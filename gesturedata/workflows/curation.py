@@ -12,13 +12,14 @@ import msgspec
 from msgspec import Struct
 
 from gesturedata.curation.cards import Predictions
-from gesturedata.curation.session import FOLDER, Session, open_session, recover
+from gesturedata.curation.session import AlreadyOpen, Session, open_session, recover_round
 from gesturedata.errors import GestureDataError, Problem, UsageError
 from gesturedata.files import StrPath, digest_of, stamp_of, write_whole
 from gesturedata.progress import say
 from gesturedata.records import Box
 from gesturedata.workspace import KEPT, ORIGINALS, open_workspace
 from gesturedata.workspace.edits import renamed
+from gesturedata.workspace.open_round import FOLDER
 from gesturedata.workspace.rounds import Changes, changes_of, rewind
 
 _PAUSE = 0.25
@@ -46,17 +47,21 @@ def curate(
     run: StrPath | None = None,
     undo: bool = False,
     redo: bool = False,
+    recover: bool = False,
     stop: threading.Event | None = None,
 ) -> CurateReport:
     """Run the App until Ctrl-C, or until `stop` is set. Edits reach the catalog as they are made.
 
     `run` shows a model's predictions beside the labels. `undo` and `redo` take back the last
-    round, or bring it back, without opening the App.
+    round, or bring it back, without opening the App. Nor does `recover`, which saves the edits
+    that a killed `curate` left in the App's database.
     """
-    if undo + redo + (run is not None or port is not None) > 1:
-        raise UsageError("undo and redo each go alone, without a port or a run")
+    if undo + redo + recover + (run is not None or port is not None) > 1:
+        raise UsageError("undo, redo and recover each go alone, without a port or a run")
     with open_workspace(workspace) as opened:
         root, is_empty = opened.root, not opened.count()
+    if recover:
+        return _recover(root)
     if undo or redo:
         return _rewind(root, redo)
     if is_empty:
@@ -114,8 +119,16 @@ def _stopped_by_signals(stop: threading.Event) -> Iterator[Callable[[], None]]:
             signal.signal(number, handler)
 
 
+def _recover(root: Path) -> CurateReport:
+    collected = recover_round(root)
+    with open_workspace(root) as opened:
+        changes = changes_of(opened, collected.round)
+    return CurateReport(changes=changes, recovered=collected.saved, problems=collected.unsaved)
+
+
 def _rewind(root: Path, redo: bool) -> CurateReport:
-    recover(root)
+    with suppress(AlreadyOpen):
+        recover_round(root)
     with open_workspace(root, write=True) as opened:
         if not (outcome := rewind(opened, redo=redo)):
             raise GestureDataError(f"there is no round of curation to {'redo' if redo else 'undo'}")

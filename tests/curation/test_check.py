@@ -113,6 +113,14 @@ def test_each_planted_fault_is_found(dataset, cli):
     assert gesturedata.check(dataset, ignore=errors(report)).passed
 
 
+@pytest.mark.parametrize("emptied", ["*", "train", "val"])
+def test_empty_label_files_fail(dataset, emptied):
+    for file in dataset.glob(f"labels/{emptied}/*.txt"):
+        file.write_text("")
+    report = gesturedata.check(dataset)
+    assert errors(report) == {"split"} and not report.passed
+
+
 def test_an_exact_copy_in_two_splits_is_a_leak(dataset):
     for kind, suffix in (("images", "jpg"), ("labels", "txt")):
         shutil.copy(dataset / kind / "train" / f"a_fist.{suffix}", dataset / kind / "test")

@@ -16,7 +16,9 @@ from gesturedata.curation.app import choose_port
 from gesturedata.curation.database import open_database, without_database
 from gesturedata.curation.mongod import find_mongod
 from gesturedata.curation.processes import free_port
+from gesturedata.workflows.prepare import prepare_dataset
 from gesturedata.workspace import open_workspace
+from gesturedata.workspace.rounds import Changes
 from tests.curation.album import image
 from tests.curation.driving import change, curating, draw, eventually, is_alive
 
@@ -59,7 +61,7 @@ def test_a_round_from_start_to_undo(mongod, filled, cli, tmp_path):
     assert report["sent"] == 2 and "no class" in report["problems"][0]["cause"]
 
 
-def test_edits_survive_a_kill_of_every_process(mongod, filled):
+def test_edits_survive_a_kill_of_every_process(mongod, filled, cli, tmp_path):
     # While another command writes, edits can only wait in MongoDB.
     with curating(filled, *QUIETLY) as app, open_workspace(write=True):
         app.save(image("palm"), change("label", "two"))
@@ -69,11 +71,26 @@ def test_edits_survive_a_kill_of_every_process(mongod, filled):
             process.kill()
         app.process.wait()
     assert image("fist").status == "kept"
+    assert gesturedata.status().next == ("curate", "--recover")
+    for unlabelled in (False, True):
+        with pytest.raises(gesturedata.GestureDataError, match="`gesturedata curate --recover`"):
+            gesturedata.export(tmp_path / "export", unlabelled=unlabelled)
+    with pytest.raises(gesturedata.GestureDataError, match="curate --recover"):
+        prepare_dataset(filled)
+
+    copy = shutil.copytree(filled, tmp_path / "copy")
+    report = gesturedata.curate(workspace=copy, recover=True)
+    assert (report.recovered, report.changes) == (3, Changes(edited=1, rejected=2))
+    gesturedata.export(tmp_path / "export", workspace=copy)
+    assert "Saved: no changes" in cli("-w", copy, "curate", "--recover").stderr
+
     with curating(filled, *QUIETLY) as app:
         assert image("fist").status == image("dark").status == "rejected"
         assert image("palm").boxes[0].label == "two" and "recovered" in app.said
-        app.process.kill()
-        eventually(lambda: not any(map(is_alive, app.servers)))
+        assert gesturedata.status().next[0] != "curate"
+        gesturedata.export(tmp_path / "export")
+        app.close()
+    assert "Saved: 1 image with boxes edited, 2 images rejected" in app.said
     assert gesturedata.curate(undo=True).changes.rejected == 2
 
 
@@ -85,7 +102,9 @@ def test_the_first_box_of_a_workspace_without_classes(mongod, album, workspace, 
     with curating(workspace, *QUIETLY) as app:
         assert app.operate("@voxel51/operators/get_label_schemas")["result"]["active_label_schemas"]
         app.save(image("IMG_0001"), draw("wave", [0.25, 0.25, 0.5, 0.5]))
-        app.close()
+        app.process.kill()
+        eventually(lambda: not any(map(is_alive, app.servers)))
+    gesturedata.curate(recover=True)
     assert image("IMG_0001").boxes == (Box("wave", (0.25, 0.25, 0.75, 0.75), "edited"),)
 
 

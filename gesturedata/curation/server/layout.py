@@ -6,6 +6,7 @@ from fiftyone.core.odm.dataset import ActiveFields
 from gesturedata.curation.app import Layout
 from gesturedata.curation.documents import BOXES, PREDICTIONS, RIVAL
 from gesturedata.curation.ledger import DATASET
+from gesturedata.curation.listing import VIEWS
 from gesturedata.curation.server.views import save_views
 
 _TEXT, _WHOLE, _NUMBER, _TEXTS = fo.StringField, fo.IntField, fo.FloatField, fo.ListField
@@ -76,6 +77,7 @@ def _add_fields(dataset: fo.Dataset) -> None:
         add(name, fo.EmbeddedDocumentField, embedded_doc_type=fo.Detections, description=text)
     add(f"{BOXES}.detections.origin", _TEXT)
     add(f"{PREDICTIONS}.detections.outcome", _TEXT)
+    add(VIEWS, fo.DictField, description="Its places in the saved views", read_only=True)
     for group in _FACTS.values():
         for name, (kind, text) in group.items():
             items = _TEXT if kind is _TEXTS else None

@@ -10,15 +10,21 @@ from fiftyone.core.odm import get_db_conn
 from fiftyone.operators import types
 
 from gesturedata.curation import cards
-from gesturedata.curation.documents import BOXES
+from gesturedata.curation.documents import BOXES, PREDICTIONS, RIVAL
 from gesturedata.curation.ledger import Ledger
+from gesturedata.curation.listing import relist
 from gesturedata.records import tidy_class_name
 
 _PATIENCE = 15
 _ACTIONS = [
     (cards.REJECT, "Reject", "block", "Take out of the dataset"),
     (cards.RESTORE, "Restore", "restore", "Put rejects and duplicates back into the dataset"),
-    (cards.ACCEPT, "Accept boxes", "done_all", "Vouch for the model's boxes"),
+    (
+        cards.ACCEPT,
+        "Accept boxes",
+        "done_all",
+        "Vouch for the model's boxes or, on images with none, the run's predictions",
+    ),
     (cards.BACKGROUND, "Confirm background", "landscape", "There is no hand: train on it as such"),
     (cards.KEEP_MINE, "Clash: keep my boxes", None, "Dismiss the imported boxes"),
     (cards.TAKE_RIVAL, "Clash: take the rival boxes", None, "Use the imported boxes"),
@@ -44,6 +50,13 @@ def _chosen_images(context: Any) -> fo.DatasetView:
     else:
         ids = _chosen(context).values("sample_id" if context.view._is_patches else "id")
     return context.dataset.select(list(set(ids)))
+
+
+def _states(images: fo.DatasetView) -> dict[str, object]:
+    """All that an action can change, by sample."""
+    boxes = [f"{BOXES}.detections.{part}" for part in ("label", "bounding_box", "origin")]
+    columns = images.values(["id", "status", "labels", f"{RIVAL}.detections.label", *boxes])
+    return {id: state for id, *state in zip(*columns, strict=True)}
 
 
 class _Action(foo.Operator):  # type: ignore[misc]
@@ -86,6 +99,7 @@ class _Action(foo.Operator):  # type: ignore[misc]
 
     def execute(self, context: Any) -> None:
         images = _chosen_images(context)
+        before = _states(images)
         self.act(context, images, _chosen_boxes(context))
         ids, deadline = images.values("_id"), time.monotonic() + _PATIENCE
         ledger = Ledger.find(get_db_conn())
@@ -95,13 +109,21 @@ class _Action(foo.Operator):  # type: ignore[misc]
                 break
             time.sleep(0.1)
         else:
-            self.report(context, images)
+            after = _states(images)
+            changed = sum(after.get(id) != state for id, state in before.items())
+            message = f"Images changed: {changed:,} of {len(before):,}."
+            if refusal := self.refusal(images):
+                message += f" {refusal}"
+            context.ops.notify(message, variant="success" if changed and not refusal else "warning")
+        if ledger and not context.current_sample:  # An open image must keep its place in the view.
+            relist(ledger.samples)
         context.ops.clear_selected_samples()
         context.ops.clear_selected_labels()
         context.ops.reload_dataset()
 
-    def report(self, context: Any, images: fo.DatasetView) -> None:
-        context.ops.notify("Saved to the workspace", variant="success")
+    def refusal(self, images: fo.DatasetView) -> str | None:
+        """Why some of the images were left alone."""
+        return None
 
 
 class _Tag(_Action):
@@ -111,19 +133,16 @@ class _Tag(_Action):
 
     def act(self, context: Any, images: fo.DatasetView, boxes: list[str] | None) -> None:
         if boxes is not None and self._tag in (cards.ACCEPT, cards.REJECT):
-            images.select_labels(ids=boxes, fields=BOXES).tag_labels(self._tag, BOXES)
+            for field in (BOXES, PREDICTIONS) if self._tag == cards.ACCEPT else (BOXES,):
+                images.select_labels(ids=boxes, fields=field).tag_labels(self._tag, field)
         else:
             images.tag_samples(self._tag)
 
-    def report(self, context: Any, images: fo.DatasetView) -> None:
+    def refusal(self, images: fo.DatasetView) -> str | None:
         is_background = self._tag == cards.BACKGROUND
         if is_background and (refused := images.match_tags(self._tag, bool=False).count()):
-            message = (
-                f"{refused:,} left as they are: they have a person's boxes. Delete those first."
-            )
-            context.ops.notify(message, variant="warning")
-        else:
-            super().report(context, images)
+            return f"{refused:,} left as they are: they have a person's boxes. Delete those first."
+        return None
 
 
 class _Relabel(_Action):

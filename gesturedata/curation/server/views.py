@@ -1,63 +1,55 @@
-"""The saved views. Each is a query, so it follows the edits."""
+"""The saved views. `curation.listing` decides what is in them."""
 
 from contextlib import suppress
 
 import fiftyone as fo
 from fiftyone import ViewField as F
 
-from gesturedata.curation.documents import BOXES, PREDICTIONS, RIVAL
+from gesturedata.curation.documents import PREDICTIONS
+from gesturedata.curation.listing import CLASSLESS, SHOWN
 from gesturedata.curation.verdicts import FALSE_POSITIVE
 from gesturedata.records import SPLITS
 
 _Views = dict[str, tuple[str, fo.DatasetView]]
 
 
+def _listed(dataset: fo.Dataset, view: str) -> fo.DatasetView:
+    return dataset.match({f"{SHOWN}.{view}": {"$exists": True}})
+
+
+def _sorted(dataset: fo.Dataset, view: str) -> fo.DatasetView:
+    return _listed(dataset, view).sort_by(f"{SHOWN}.{view}", create_index=False)
+
+
 def _dataset_views(dataset: fo.Dataset) -> _Views:
-    kept = dataset.match({"status": "kept", "parent": None})
-    classless = {f"{BOXES}.detections": {"$elemMatch": {"label": {"$in": [None, ""]}}}}
     return {
-        "Kept": ("No duplicates, rejects or augmented copies", kept),
-        "Unlabelled": ("Out of training until labelled", kept.match({"labels": "none"})),
-        "Awaiting review": (
-            "Model-labelled, the most doubtful first",
-            kept.match({"labels": "model"}).sort_by("score", create_index=False),
+        "Kept": ("No duplicates, rejects or augmented copies", _listed(dataset, "kept")),
+        "Unlabelled": ("Out of training until labelled", _listed(dataset, "unlabelled")),
+        "Awaiting review": ("Model-labelled, the most doubtful first", _sorted(dataset, "review")),
+        "Duplicates": ("Each kept image, then its near-duplicates", _sorted(dataset, "duplicates")),
+        "Blurry or dark": ("The least sharp first", _sorted(dataset, "faults")),
+        "Suspected label errors": ("The field `suspect` tells why", _listed(dataset, "suspect")),
+        "Clashes": ("Your boxes beside an import's", _listed(dataset, "clashes")),
+        "Boxes without a class": (
+            "Not saved until they have one",
+            dataset.match({CLASSLESS: True}),
         ),
-        "Duplicates": (
-            "Each kept image, then its near-duplicates",
-            dataset.match({"cluster": {"$ne": None}}).sort_by(
-                [("cluster", 1), ("status", -1), ("frame", 1)], create_index=False
-            ),
-        ),
-        "Blurry or dark": (
-            "The least sharp first",
-            kept.match({"faults.0": {"$exists": True}}).sort_by("focus", create_index=False),
-        ),
-        "Suspected label errors": (
-            "The field `suspect` tells why",
-            kept.match({"suspect.0": {"$exists": True}}),
-        ),
-        "Clashes": ("Your boxes beside an import's", dataset.match({RIVAL: {"$ne": None}})),
-        "Boxes without a class": ("Not saved until they have one", dataset.match(classless)),
         **{
-            split.capitalize(): (f"Kept images in {split}", kept.match({"split": split}))
+            split.capitalize(): (f"Kept images in {split}", _listed(dataset, split))
             for split in SPLITS
         },
-        "Augmented copies": (
-            "Made anew when their original changes",
-            dataset.match({"parent": {"$ne": None}}),
-        ),
-        "Rejected": ("Out of the dataset", dataset.match({"status": "rejected"})),
+        "Augmented copies": ("Made anew when their original changes", _listed(dataset, "copies")),
+        "Rejected": ("Out of the dataset", _listed(dataset, "rejected")),
     }
 
 
 def _run_views(dataset: fo.Dataset) -> _Views:
-    kept = dataset.match({"status": "kept"})
+    wrong = _listed(dataset, "false_positives").filter_labels(
+        PREDICTIONS, F("outcome") == FALSE_POSITIVE, only_matches=False
+    )
     return {
-        "False positives": (
-            "Predictions that match no box",
-            kept.filter_labels(PREDICTIONS, F("outcome") == FALSE_POSITIVE),
-        ),
-        "Misses": ("Images with a box that the run misses", kept.match({"misses": {"$gt": 0}})),
+        "False positives": ("Predictions that match no box", wrong),
+        "Misses": ("Images with a box that the run misses", _listed(dataset, "misses")),
     }
 
 

@@ -21,17 +21,43 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import FileResponse, PlainTextResponse, Response
 from starlette.routing import Mount, Route
-from starlette.types import Receive, Scope, Send
+from starlette.types import Message, Receive, Scope, Send
 
 from gesturedata.curation.ledger import DATASET, Ledger
+from gesturedata.curation.listing import relist
 from gesturedata.curation.pictures import for_browsers
 from gesturedata.curation.processes import LOOPBACK
 from gesturedata.curation.server.privacy import GUARDS
 from gesturedata.errors import BadInput
 
 
+def _relist() -> None:
+    """This holds up other requests on purpose: none may page through a view meanwhile."""
+    if ledger := Ledger.find(get_db_conn()):
+        relist(ledger.samples)
+
+
+async def _relist_if_view_opens(request: Request) -> Receive:
+    """On loading the page or choosing a view. Returns a `receive` that still has the body."""
+    if request.method == "GET" and "text/html" in request.headers.get("accept", ""):
+        _relist()
+    if (request.method, request.scope["path"]) != ("POST", "/graphql"):
+        return request.receive
+    body = await request.body()
+    if b"mutation setViewMutation" in body:
+        _relist()
+    unread: list[Message] = [{"type": "http.request", "body": body}]
+
+    async def receive() -> Message:
+        return unread.pop() if unread else await request.receive()
+
+    return receive
+
+
 async def _fiftyone(scope: Scope, receive: Receive, send: Send) -> None:
     """FiftyOne's own server, noting which version of a sample each save was made on."""
+    if scope["type"] == "http":
+        receive = await _relist_if_view_opens(Request(scope, receive))
     saved = re.fullmatch(r"/dataset/[^/]+/sample/([0-9a-f]{24})", scope["path"])
     if saved and scope["method"] == "PATCH" and (ledger := Ledger.find(get_db_conn())):
         with suppress(HTTPException):  # FiftyOne answers a bad header itself.
@@ -50,6 +76,7 @@ def serve(folder: Path, port: int) -> None:
 
     app = Starlette(routes=[Route("/media", picture), Mount("", _fiftyone)], middleware=GUARDS)
     set_port(port)
+    _relist()
     dataset = fo.load_dataset(DATASET)
     set_state(StateDescription(dataset=dataset, color_scheme=build_color_scheme(None, dataset)))
     config = Config()

@@ -7,7 +7,7 @@ import numpy as np
 from msgspec import Struct
 
 from gesturedata.records import NO_GESTURE, SPLITS
-from gesturedata.stages.audit.findings import Found, listed
+from gesturedata.stages.audit.findings import Found, Severity, listed
 from gesturedata.stages.audit.subject import Subject
 from gesturedata.workspace import Row
 
@@ -38,6 +38,8 @@ def by_person(subject: Subject) -> Table:
 def balance(subject: Subject, splits: Table, people: Table) -> Iterator[Found]:
     boxed = {name: count for name, count in subject.classes.items() if count}
     if not boxed:
+        severity: Severity = "error" if _is_final(subject) else "warning"
+        yield Found("split", severity, "No image has boxes", "There is nothing to train on.")
         return
     yield from _split_faults(subject, splits, list(boxed))
     if empty := [name for name in subject.classes if name not in boxed]:
@@ -59,13 +61,17 @@ def balance(subject: Subject, splits: Table, people: Table) -> Iterator[Found]:
             yield Found("balance", "warning", message, "A model may learn the person instead.")
 
 
+def _is_final(subject: Subject) -> bool:
+    """A workspace's split that is out of date may yet be put right by the next `split`."""
+    return subject.is_dataset or subject.workspace.result("split", object) is not None
+
+
 def _split_faults(subject: Subject, splits: Table, classes: list[str]) -> Iterator[Found]:
-    if not splits.keys() & set(SPLITS):
+    if not any(row.split for row in subject.rows):
         advice = "`gesturedata split` makes one; `export` and `train` do so by themselves."
         yield Found("split", "warning", "There is no split, so leaks were not looked for", advice)
         return
-    # A workspace's split that is out of date may yet be put right by the next `split`.
-    is_final = subject.is_dataset or subject.workspace.result("split", object) is not None
+    is_final = _is_final(subject)
     for split in SPLITS:
         missing = [name for name in classes if name not in splits.get(split, {})]
         if split not in splits:

@@ -44,7 +44,12 @@ def import_boxes(name, boxes, tmp_path):
     return gesturedata.import_annotations(folder, images=Path(image(name).source).parent)
 
 
-def in_view(app, name):
+def in_view(app, name, opening=True):
+    """What the view lists on choosing it, or else while the user stays in it."""
+    if opening:
+        choice = """mutation setViewMutation($name: String!) {
+            setView(subscription: "", session: null, datasetName: $name, view: [], form: {}) }"""
+        app.post("/graphql", query=choice, variables={"name": DATASET})
     query = "query ($name: String!) { savedViews(datasetName: $name) { name viewStages } }"
     views = app.post("/graphql", query=query, variables={"name": DATASET})["data"]["savedViews"]
     stages = next(view["viewStages"] for view in views if view["name"] == name)

@@ -126,6 +126,35 @@ def test_accepting_images_and_single_boxes(app):
     assert in_view(app, "Awaiting review") == ["two"]
 
 
+def test_accepting_takes_predictions_where_there_are_no_boxes_and_counts_truly(app):
+    app.save(image("fist"), delete())
+    app.sync()
+    palm = image("palm")
+    result = operate(app, OURS + "accept", [image("fist"), palm, image("bare")])
+    assert "Images changed: 1 of 3" in str(result)
+    assert [box.label for box in image("fist").boxes] == ["fist", "two"]
+    assert image("palm") == palm and not image("bare").labelled
+
+    app.save(image("fist"), delete(), delete())
+    app.sync()
+    sample = app.sample(image("fist"))
+    box = sample["predictions"]["detections"][1]
+    chosen = {"sample_id": sample["_id"], "label_id": box["_id"], "field": "predictions"}
+    operate(app, OURS + "accept", selected_labels=[chosen])
+    assert image("fist").boxes == (replace(CORNER, origin="edited"),)
+
+    set_boxes(app, "palm")
+    assert "Images changed: 0 of 1" in str(operate(app, OURS + "accept", [palm]))
+    assert image("palm").labelled and not image("palm").boxes
+
+
+def test_the_tags_delete_and_duplicate_reject(app):
+    app.tag([image("fist")], "Delete")
+    app.tag([image("palm")], "duplicate")
+    app.sync()
+    assert image("fist").status == image("palm").status == "rejected"
+
+
 def test_relabelling_a_selection_to_a_new_class(app):
     name = "<b>$wave.é"
     operate(app, OURS + "relabel", [image("fist"), image("palm")], params={"label": name})

@@ -9,10 +9,16 @@ import requests
 from PIL import Image
 
 import gesturedata
+from gesturedata.curation.mirror import sample_id
 from tests.curation.album import POSES, image, photo
-from tests.curation.driving import change, delete
+from tests.curation.driving import change, delete, draw
 from tests.curation.syncing.steps import (
+    CORNER,
+    OURS,
     in_view,
+    operate,
+    proposed,
+    set_boxes,
 )
 
 
@@ -39,6 +45,33 @@ def test_mistakes_of_a_run_follow_the_edits(app):
     app.save(image("palm"), change("label", "two"))
     app.sync()
     assert (in_view(app, "False positives"), in_view(app, "Misses")) == (["fist"], [])
+
+
+def test_views_hold_still_under_edits_until_the_page_is_loaded_again(app):
+    set_boxes(app, "two", proposed(CORNER, 0.9))
+    set_boxes(app, "dark", proposed(CORNER, 0.2))
+    app.save(image("cmyk"), change("label", ""))
+    now_and_later = {
+        "Unlabelled": (["bare"], ["like-again"]),
+        "Awaiting review": (["dark", "two"], ["two"]),
+        "Duplicates": (["like", "like-again"], []),
+        "Blurry or dark": (["blurry", "dark"], ["dark"]),
+        "False positives": (["fist", "palm"], ["fist"]),
+        "Boxes without a class": (["cmyk"], []),
+    }
+    assert in_view(app, "Unlabelled") == ["bare"]
+    app.save(image("bare"), draw("palm", [0.1, 0.1, 0.5, 0.5]))
+    app.save(image("palm"), change("label", "two"))
+    app.save(image("cmyk"), change("label", "like"))
+    app.tag([image("blurry")], "reject")
+    app.tag([image("like-again")], "restore")
+    operate(app, OURS + "accept", current_sample=str(sample_id(image("dark").id)))
+    assert image("bare").labelled and image("dark").boxes[0].origin == "edited"
+    for name, (now, _) in now_and_later.items():
+        assert in_view(app, name, opening=False) == now
+    requests.get(app.url, headers={"Accept": "text/html"})
+    for name, (_, later) in now_and_later.items():
+        assert in_view(app, name, opening=False) == later
 
 
 @pytest.mark.parametrize("name", ["fist", "heic", "cmyk", "turned"])
