@@ -10,7 +10,7 @@ import gesturedata
 from benchmarks.timing import INPUTS
 from benchmarks.training_data import fixed_split
 
-# A second seed of each baseline shows how far two runs differ by chance.
+# A second seed shows how far two runs differ by chance.
 RUNS = [
     ("acbot", 0),
     ("yolov5s", 0),
@@ -19,6 +19,7 @@ RUNS = [
     ("rf", 0),
     ("yolov5s", 1),
     ("yolov8n", 1),
+    ("rf", 1),
 ]
 
 
