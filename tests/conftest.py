@@ -1,14 +1,25 @@
+import os
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from hypothesis.internal.conjecture import providers
 
 REAL_DATA = Path(__file__).parents[2] / "shared" / "data"
 
+# Before anything imports ultralytics, which writes its settings at once. Children inherit both.
+CACHE = tempfile.TemporaryDirectory()
+os.environ["XDG_CACHE_HOME"] = CACHE.name
+os.environ["GESTUREDATA_WEIGHTS_URL"] = f"file://{CACHE.name}/no-weights"
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
 settings.load_profile("seeded")
+# Hypothesis also draws on the literals of whatever modules happen to be loaded, which would make
+# the seeded examples depend on the order of the tests. It has no setting for this.
+providers._get_local_constants = lambda: providers._local_constants
 
 
 @pytest.fixture(scope="session")

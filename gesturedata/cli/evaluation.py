@@ -9,7 +9,7 @@ import typer
 
 from gesturedata.cli.app import AsJson, Workers, app
 from gesturedata.cli.output import count, finish, print_json, table
-from gesturedata.errors import UsageError
+from gesturedata.cli.training import parse_settings
 from gesturedata.progress import printable, say
 
 if TYPE_CHECKING:
@@ -159,8 +159,6 @@ def compare(
     """Train and score several models on one dataset, and tell real differences from noise."""
     from gesturedata.workflows import comparison
 
-    if unpaired := [change for change in changes or () if "=" not in change]:
-        raise UsageError(f"--set takes NAME=VALUE, not {unpaired[0]!r}")
     try:
         report = comparison.compare(
             entries or (),
@@ -180,7 +178,7 @@ def compare(
             weights=weights,
             withhold=withhold or (),
             recipe=recipe,
-            settings=dict(change.split("=", 1) for change in changes or ()),
+            settings=parse_settings(changes),
         )
     except KeyboardInterrupt:
         say("Stopped. The same command again keeps the finished runs and continues.")

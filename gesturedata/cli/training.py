@@ -17,6 +17,13 @@ def _complete_model(start: str) -> list[str]:
     return [name for name in DESIGNS if name.startswith(start)]
 
 
+def parse_settings(changes: list[str] | None) -> dict[str, str]:
+    """The values of `--set`."""
+    if malformed := [change for change in changes or () if "=" not in change]:
+        raise UsageError(f"--set takes NAME=VALUE, not {malformed[0]!r}")
+    return dict(change.split("=", 1) for change in changes or ())
+
+
 @app.command()
 def train(
     context: typer.Context,
@@ -80,8 +87,6 @@ def train(
     """Train a detector on the workspace, or on a dataset."""
     from gesturedata.workflows import training
 
-    if malformed := [change for change in changes or () if "=" not in change]:
-        raise UsageError(f"--set takes NAME=VALUE, not {malformed[0]!r}")
     try:
         report = training.train(
             model,
@@ -96,7 +101,7 @@ def train(
             weights=weights,
             withhold=withhold or (),
             recipe=recipe,
-            settings=dict(change.split("=", 1) for change in changes or ()),
+            settings=parse_settings(changes),
             device=device,
             workers=workers,
             seed=seed,

@@ -111,11 +111,8 @@ def train(
         request = _stored_request(folder, asked)
         with locked(folder):
             return _finish(folder, request, None, device, workers)
-    with exported(workspace, data, out_folder.parent if out_folder else runs) as (
-        source,
-        is_new,
-        problems,
-    ):
+    near = out_folder.parent if out_folder else runs
+    with exported(workspace, data, near) as (source, is_new, problems):
         dataset = read_dataset(source, request.withhold)
         with claimed_folder(out_folder, runs, request, dataset.version) as folder:
             if is_new:

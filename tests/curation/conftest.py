@@ -2,7 +2,6 @@ import os
 import shutil
 
 import pytest
-from platformdirs import user_cache_path
 
 import gesturedata
 from gesturedata.errors import GestureDataError
@@ -16,14 +15,12 @@ def missing(reason):
 
 
 @pytest.fixture(scope="session")
-def mongod(tmp_path_factory):
-    """A real MongoDB. A machine that has none runs the real installer, into a temporary cache."""
+def mongod():
+    """A real MongoDB. A machine that has none runs the real installer, into the tests' cache."""
     from gesturedata.curation.mongod import find_mongod
 
     with pytest.MonkeyPatch.context() as patch:
         patch.delenv("FIFTYONE_DATABASE_URI", raising=False)
-        if not any(user_cache_path("gesturedata").glob("mongodb-*/installed")):
-            patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
         try:
             program = find_mongod()
         except GestureDataError as error:

@@ -29,7 +29,8 @@ def sample(path, **fields):
 awkward = st.sampled_from(["no", "007", "<script>", "=1+1", "a: b #c", "../../x", "'\"&\\", "✌"])
 letters = st.text(st.characters(categories=["L", "N", "P", "S", "Zs"]), max_size=8)
 names = (awkward | letters).map(tidy_class_name).filter(bool)
-spans = st.lists(st.floats(0, 1), min_size=2, max_size=2, unique=True).map(sorted)
+places = st.integers(0, 9973).map(lambda step: step / 9973)  # Far finer than a pixel.
+spans = st.lists(places, min_size=2, max_size=2, unique=True).map(sorted)
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)

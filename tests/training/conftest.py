@@ -1,17 +1,9 @@
-import os
-import tempfile
-
 import cv2
 import numpy as np
 import pytest
 
 from gesturedata.formats.writing import write_dataset
 from gesturedata.records import Box, ClassList, Sample
-
-# Before anything imports ultralytics, which writes its settings at once. Children inherit both.
-CACHE = tempfile.TemporaryDirectory()
-os.environ["XDG_CACHE_HOME"] = CACHE.name
-os.environ["GESTUREDATA_WEIGHTS_URL"] = f"file://{CACHE.name}/no-weights"
 
 COLOURS = {"fist": (40, 40, 230), "palm": (40, 220, 40), "rock": (230, 60, 40)}
 
