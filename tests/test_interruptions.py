@@ -150,7 +150,7 @@ def test_a_kill_at_any_moment(scenario, tmp_path, number):
 def test_ctrl_c_at_any_moment(scenario, tmp_path, number):
     step = STEPS[number % len(STEPS)]
     status, errors = interrupt(scenario, step, tmp_path / "w", signal.SIGINT, f"c{number}")
-    assert status == 130 and "Traceback" not in errors
+    assert status == 130 and "Traceback" not in errors, errors
     scenario.assert_recovers(step, tmp_path / "w")
 
 

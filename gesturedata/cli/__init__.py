@@ -4,15 +4,27 @@ Commands import their function when they run, which keeps `--help` and completio
 """
 
 import os
+import signal
 import sys
 
 
 def main() -> None:
     # Otherwise NumPy's and OpenCV's idle BLAS threads spin on every core as they load.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
+    interrupts = []
+
+    def interrupt(number: int, frame: object) -> None:
+        interrupts.append(number)
+        raise KeyboardInterrupt
+
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, interrupt)
     try:
         _run()
-    except KeyboardInterrupt:  # While still loading; after that, Typer handles it.
+    except (KeyboardInterrupt, Exception):
+        # Within an import or a starting pool, Ctrl-C can come out as any other error.
+        if not interrupts:
+            raise
         sys.exit(130)
 
 
