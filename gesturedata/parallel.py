@@ -62,7 +62,7 @@ def parallel_map(
             yield from running.popleft().result()
     finally:
         abandoned.set()
-        pool.shutdown(cancel_futures=True)
+        _shut_down(pool)
 
 
 def read_ahead(items: Iterator[Item], chunk: int) -> Generator[Item, None, None]:
@@ -89,6 +89,16 @@ def stop_if_abandoned() -> None:
 
 def _apply(function: Callable[[Item], Result], batch: list[Item]) -> list[Result]:
     return [function(item) for item in batch]
+
+
+def _shut_down(pool: Executor) -> None:
+    """Ctrl-C can leave a pool with workers but without the thread that ends them."""
+    children = list(getattr(pool, "_processes", {}).values())
+    try:
+        pool.shutdown(cancel_futures=True)
+    finally:
+        for child in children:
+            child.kill()
 
 
 def _forked(workers: int) -> Executor:

@@ -133,7 +133,7 @@ def interrupt(scenario, step, work, signal_number, seed):
         child = scenario.start(step, work)
         time.sleep(delay)
         child.send_signal(signal_number)
-        errors = child.communicate()[1]
+        errors = child.communicate(timeout=120)[1]
         if "Next:" not in errors:
             return child.returncode, errors
         delay *= 0.6
@@ -216,3 +216,19 @@ def test_read_only_sources(scenario, tmp_path):
         errors = child.communicate()[1]
         assert child.returncode == 0, errors
     assert state_of(work) == scenario.after["export"] and files_in(scenario.sources) == before
+
+
+# Interrupts a pool that has forked its workers, but not yet started the thread that ends them.
+STARTING_POOL = """
+from concurrent.futures import process
+from gesturedata.parallel import parallel_map
+def interrupt(self):
+    raise KeyboardInterrupt
+process._ExecutorManagerThread.start = interrupt
+list(parallel_map(abs, [1], workers=2, processes=True))
+"""
+
+
+def test_ctrl_c_while_workers_start_does_not_hang():
+    result = subprocess.run([sys.executable, "-c", STARTING_POOL], capture_output=True, timeout=30)
+    assert b"KeyboardInterrupt" in result.stderr
