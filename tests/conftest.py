@@ -9,11 +9,13 @@ from hypothesis import settings
 from hypothesis.internal.conjecture import providers
 
 REAL_DATA = Path(__file__).parents[2] / "shared" / "data"
+HAND_MODEL = REAL_DATA.with_name("models") / "hand_detector.onnx"
 
 # Before anything imports ultralytics, which writes its settings at once. Children inherit both.
 CACHE = tempfile.TemporaryDirectory()
 os.environ["XDG_CACHE_HOME"] = CACHE.name
 os.environ["GESTUREDATA_WEIGHTS_URL"] = f"file://{CACHE.name}/no-weights"
+os.environ["GESTUREDATA_HAND_MODEL"] = str(HAND_MODEL)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
 settings.load_profile("seeded")
@@ -28,6 +30,14 @@ def real_data():
     if not REAL_DATA.is_dir():
         pytest.skip("the real datasets are not in ../shared/data")
     return REAL_DATA
+
+
+@pytest.fixture(scope="session")
+def hand_model():
+    """The hand detector's file, which is also the default one."""
+    if not HAND_MODEL.is_file():
+        pytest.skip("the hand detector is not in ../shared/models")
+    return HAND_MODEL
 
 
 @pytest.fixture(autouse=True)

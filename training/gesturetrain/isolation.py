@@ -21,13 +21,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from platformdirs import user_cache_path
-
+from gesturedata.downloads import cache_folder
 from gesturedata.parallel import worker_count
-
-
-def cache_folder() -> Path:
-    return user_cache_path("gesturedata")
 
 
 def set_environment() -> None:
@@ -36,6 +31,7 @@ def set_environment() -> None:
         YOLO_AUTOINSTALL="false",
         YOLO_VERBOSE="false",
         YOLO_CONFIG_DIR=str(cache_folder()),
+        HF_HUB_DISABLE_TELEMETRY="1",
     )
     # Unset, ultralytics makes it 1.
     os.environ.setdefault("OMP_NUM_THREADS", str(worker_count()))
