@@ -38,7 +38,7 @@ def test_status_leads_from_nothing_to_training(tmp_path, cli):
     ):
         step()
         steps.append(gesturedata.status().next[0])
-    assert steps == ["ingest", "curate", "dedupe", "split", "train"]
+    assert steps == ["ingest", "label", "dedupe", "split", "train"]
     report = json.loads(cli("status", "--json").stdout)
     assert (report["images"], report["labelled"], report["unlabelled"]) == (22, 10, 12)
     assert report["boxes"] == {"fist": 5, "palm": 5}

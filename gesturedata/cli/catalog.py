@@ -33,6 +33,11 @@ def status(context: typer.Context, as_json: AsJson = False) -> None:
         f"People known by name: {report.people:,}",
         f"Labels: {report.labelled:,} labelled, {report.unlabelled:,} unlabelled",
     ]
+    if report.model_labelled:
+        summary.append(
+            f"Model-labelled: {report.model_labelled:,}, of which {report.awaiting_review:,} await"
+            " review and do not train"
+        )
     for title, counts in (("Boxes", report.boxes), ("Split", report.splits)):
         if counts:
             summary.append(f"{title}: " + ", ".join(f"{name} {n:,}" for name, n in counts.items()))
@@ -73,6 +78,7 @@ def _line(image: "Image") -> str:
         f"copy of {image.parent}": image.parent,
         f"labels differ from {image.disputes}": image.disputes,
         "an import disagrees with its edits": image.clash,
+        f"awaits review: {image.doubt}": image.doubt,
     }
     columns = [
         f"{image.id:19}  {image.status:9}  {image.split or '-':5}",

@@ -15,7 +15,7 @@ from gesturedata.parallel import worker_count
 from gesturedata.records import ClassList
 from gesturedata.stages.recipes import AugmentSettings, Order, recipes_for
 from gesturedata.stages.split import refresh_split
-from gesturedata.workspace import COPIES, KEPT, ORIGINALS, Row, Workspace, open_workspace, store
+from gesturedata.workspace import COPIES, ORIGINALS, Row, Workspace, open_workspace, store
 
 PREVIEW_NAME = "previews/augment.jpg"
 _PREVIEW_PAIRS = 8
@@ -122,7 +122,7 @@ def _refresh(workspace: Workspace, settings: AugmentSettings, workers: int | Non
 
 
 def _labelled(workspace: Workspace) -> str:
-    return f"{ORIGINALS} AND {KEPT} AND {workspace.classes.labelled_condition()}"
+    return f"{ORIGINALS} AND {workspace.trainable_condition()}"
 
 
 def _order_for(original: Row, settings: AugmentSettings, classes: ClassList) -> Order:

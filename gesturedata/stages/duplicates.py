@@ -72,7 +72,7 @@ class DuplicateFinder:
             change = self.comparisons.change(row, kept)
             if not _agree(row, kept):
                 # Clips of different gestures often share their idle frames: no cause for a flag.
-                if change <= max_change and (row.boxes is not None or not row.video):
+                if change <= max_change and (_is_vouched_for(row) or not row.video):
                     disputed = disputed or kept
             elif not row.pinned:
                 verdict.compared.append(Pair(row, kept, change))
@@ -85,15 +85,21 @@ class DuplicateFinder:
 
 
 def _preference(row: Row) -> tuple[object, ...]:
-    """Best first: labelled, by a person, named as a gesture, largest, sharpest."""
+    """Best first: labelled, beyond doubt, by a person, named as a gesture, largest, sharpest."""
     by_model = any(box.origin == "model" for box in row.boxes or ())
-    care = row.boxes is None, by_model, not row.edited, row.gesture is None
+    labels = row.boxes is None, bool(row.doubt), not _is_vouched_for(row), by_model
+    care = *labels, not row.edited, row.gesture is None
     return *care, -row.width * row.height, -(row.sharpness or 0), row.source, row.id
+
+
+def _is_vouched_for(row: Row) -> bool:
+    """Whether a person has labelled it. A model's boxes alone dispute nothing."""
+    return row.boxes == () or any(box.origin != "model" for box in row.boxes or ())
 
 
 def _agree(row: Row, kept: Row) -> bool:
     """Whether nothing that is said of `row` would be lost with it."""
-    if row.boxes is None or kept.boxes is None:
+    if row.boxes is None or kept.boxes is None or not _is_vouched_for(row):
         shown = {kept.gesture, *(box.label for box in kept.boxes or ())} - {None}
         return row.gesture is None or not shown or row.gesture in shown
     return len(row.boxes) == len(kept.boxes) and all(

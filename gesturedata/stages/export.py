@@ -37,7 +37,7 @@ def export(
 ) -> ExportReport:
     """Write the kept, labelled images as a dataset, first bringing the split and copies up to date.
 
-    With `unlabelled`, write the images that have no labels yet, as a folder to open in LabelImg.
+    With `unlabelled`, write the images with no labels or doubtful ones, as a folder for LabelImg.
     """
     check_choice("the layout", to, Layout)
     if unlabelled and to in ("coco", "voc"):
@@ -49,7 +49,7 @@ def export(
         if not unlabelled:
             return export_dataset(opened, folder, to, link, workers)
         require_all_edits(opened.root)
-        waiting = opened.rows(f"{KEPT} AND NOT {opened.classes.labelled_condition()}", by_id=True)
+        waiting = opened.rows(f"{KEPT} AND NOT {opened.trainable_condition()}", by_id=True)
         if not (first := next(waiting, None)):
             raise GestureDataError("there are no unlabelled images to export")
         # Never linked: some labelling tools save over the images that they show.
@@ -61,9 +61,9 @@ def require_boxes(workspace: Workspace) -> None:
     require_all_edits(workspace.root)
     if not workspace.has_boxes():
         raise GestureDataError(
-            "no image has boxes yet. To label them, draw in `gesturedata curate`; or draw in"
-            " LabelImg on a folder from `gesturedata export DIR --unlabelled`, and then run"
-            " `gesturedata import DIR`"
+            "no image has boxes yet, or all wait for review. Let `gesturedata label` propose them;"
+            " draw or accept them in `gesturedata curate`; or draw in LabelImg on a folder from"
+            " `gesturedata export DIR --unlabelled`, and then run `gesturedata import DIR`"
         )
 
 
@@ -76,9 +76,7 @@ def export_dataset(
     problems = [*split.problems, *refresh_copies(workspace)]
     workspace.commit()
     # By id, so that the dataset does not depend on the order in which things came in.
-    rows = workspace.rows(
-        f"{KEPT} AND {workspace.classes.labelled_condition()} AND split IS NOT NULL", by_id=True
-    )
+    rows = workspace.rows(f"{workspace.trainable_condition()} AND split IS NOT NULL", by_id=True)
     report = _write(workspace, rows, folder, layout, link, workers, split.notes)
     return replace(
         report,
@@ -135,7 +133,7 @@ def _sample(workspace: Workspace, row: Row, to_label: bool) -> Sample:
         path=workspace.checked_path(row),
         width=row.width,
         height=row.height,
-        boxes=row.boxes,
+        boxes=None if row.doubt else row.boxes,
         split=None if to_label else row.split,
         person=row.person,
         group=row.group,

@@ -8,7 +8,16 @@ from msgspec import Struct
 from gesturedata.errors import UsageError
 from gesturedata.files import StrPath
 from gesturedata.records import SPLITS, Box, Split, Status, class_key
-from gesturedata.workspace import COPIES, IN_PLAY, KEPT, ORIGINALS, Row, Workspace, open_workspace
+from gesturedata.workspace import (
+    COPIES,
+    IN_PLAY,
+    KEPT,
+    ORIGINALS,
+    UNDOUBTED,
+    Row,
+    Workspace,
+    open_workspace,
+)
 from gesturedata.workspace.open_round import RECOVER, was_cut_short
 
 _CONDITIONS: dict[Status, str] = {
@@ -41,6 +50,8 @@ class Image(Struct, frozen=True, kw_only=True):
     """For an augmented copy, its original."""
     labelled: bool
     boxes: tuple[Box, ...]
+    doubt: str | None
+    """Why the model's boxes wait for review, out of training."""
     clash: bool
     """An import disagrees with edits made to it; the edits stand."""
     disputes: str | None
@@ -61,6 +72,10 @@ class StatusReport(Struct, frozen=True, kw_only=True):
     rejected: int
     labelled: int
     """This and all that follow count kept images."""
+    model_labelled: int
+    """Those of the labelled whose boxes `label` made."""
+    awaiting_review: int
+    """Those of the model-labelled that are in doubt. They do not train, nor count in `boxes`."""
     unlabelled: int
     copies: int
     flagged: int
@@ -111,11 +126,14 @@ def status(*, workspace: StrPath | None = None) -> StatusReport:
     """Counts, and the next step."""
     with open_workspace(workspace) as opened:
         kept, classes = f"{ORIGINALS} AND {KEPT}", opened.classes
-        boxes = classes.box_counts(kept)
+        boxes = classes.box_counts(f"{kept} AND {UNDOUBTED}")
         by_status = {
             name: opened.count(f"{ORIGINALS} AND {it}") for name, it in _CONDITIONS.items()
         }
-        labelled = opened.count(f"{kept} AND {classes.labelled_condition()}")
+        labelled, proposed, doubted = opened.db.execute(
+            "SELECT count(*), count(nullif(proposed, 0)), count(doubt) FROM images"
+            f" WHERE {kept} AND {classes.labelled_condition()}"
+        ).fetchone()
         splits = dict(
             opened.db.execute(f"SELECT split, count(*) FROM images WHERE {kept} GROUP BY 1")
         )
@@ -128,6 +146,8 @@ def status(*, workspace: StrPath | None = None) -> StatusReport:
             duplicates=by_status["duplicate"],
             rejected=by_status["rejected"],
             labelled=labelled,
+            model_labelled=proposed,
+            awaiting_review=doubted,
             unlabelled=by_status["kept"] - labelled,
             copies=opened.count(f"{COPIES} AND {KEPT}"),
             flagged=opened.count(f"{KEPT} AND (clash OR disputes IS NOT NULL)"),
@@ -151,9 +171,18 @@ def _next_step(workspace: Workspace) -> tuple[str, ...]:
         return RECOVER
     if not any(workspace.db.execute(f"SELECT 1 FROM images WHERE {KEPT} LIMIT 1")):
         return "ingest", "videos/"
-    if not workspace.has_boxes():
+    has_boxes = workspace.has_boxes()
+    if (not has_boxes or workspace.setting("label", object)) and _has_unsearched(workspace):
+        return ("label",)
+    if not has_boxes:
         return ("curate",)
     for stage in ("dedupe", "split"):
         if workspace.result(stage, object) is None:
             return (stage,)
     return "train", "--model", "acbot"
+
+
+def _has_unsearched(workspace: Workspace) -> bool:
+    """Whether there is an unlabelled image that `label` has not looked at."""
+    where = f"boxes IS NULL AND NOT edited AND {KEPT} AND digest NOT IN (SELECT key FROM sightings)"
+    return any(workspace.db.execute(f"SELECT 1 FROM images WHERE {where} LIMIT 1"))

@@ -13,10 +13,10 @@ from msgspec.structs import astuple
 from gesturedata.errors import BadInput
 from gesturedata.files import holds
 from gesturedata.workspace.class_table import ClassTable
-from gesturedata.workspace.rows import KEPT, Row, VideoRow
+from gesturedata.workspace.rows import KEPT, UNDOUBTED, Row, VideoRow
 from gesturedata.workspace.store import MediaStore
 
-Stage = Literal["dedupe", "split", "augment", "export"]
+Stage = Literal["label", "dedupe", "split", "augment", "export"]
 Value = TypeVar("Value")
 
 _COLUMNS = Row.__struct_fields__
@@ -91,8 +91,12 @@ class Workspace:
         query = f"SELECT count(*) FROM images WHERE {where}"
         return int(self.db.execute(query, values).fetchone()[0])
 
+    def trainable_condition(self) -> str:
+        """`Row.trainable`, as SQL."""
+        return f"({KEPT} AND {UNDOUBTED} AND {self.classes.labelled_condition()})"
+
     def has_boxes(self) -> bool:
-        where = f"{KEPT} AND boxes <> '[]' AND {self.classes.labelled_condition()}"
+        where = f"boxes <> '[]' AND {self.trainable_condition()}"
         return any(self.db.execute(f"SELECT 1 FROM images WHERE {where} LIMIT 1"))
 
     def add(self, rows: Iterable[Row]) -> None:

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 import msgspec
 
 from gesturedata.records import Box, ClassList, Corners, Origin, class_key, tidy_class_name
-from gesturedata.workspace.rows import COPIES, ORIGINALS
+from gesturedata.workspace.rows import COPIES, ORIGINALS, UNDOUBTED
 
 NEVER_MIRROR = 0
 
@@ -97,8 +97,10 @@ class ClassTable:
         return counts
 
     def used(self, *, unboxed: bool = True) -> set[int]:
-        """The classes that have boxes; with `unboxed`, also those known only from names."""
-        return {*self.box_counts(ORIGINALS), *(self.gesture_counts(ORIGINALS) if unboxed else ())}
+        """The classes that have boxes; with `unboxed`, also those only named or in doubt."""
+        if unboxed:
+            return {*self.box_counts(ORIGINALS), *self.gesture_counts(ORIGINALS)}
+        return {*self.box_counts(f"{ORIGINALS} AND {UNDOUBTED}")}
 
     def class_list(self, *, unboxed: bool = False) -> ClassList:
         """The `used` classes that are not dropped."""

@@ -30,7 +30,10 @@ def replace_boxes(workspace: Workspace, image: str, boxes: Sequence[Box] | None)
     if len(renamed(workspace, boxes or ())) == len(kept):
         kept += hidden_boxes(workspace, image)
     stored = msgspec.json.encode(kept).decode() if kept or boxes is not None else None
-    statement = "UPDATE images SET boxes = ?1 WHERE id = ?2 AND boxes IS NOT ?1"
+    statement = (
+        "UPDATE images SET boxes = ?1, doubt = NULL, proposed = proposed AND ?1 IS NULL"
+        " WHERE id = ?2 AND boxes IS NOT ?1"
+    )
     return bool(workspace.db.execute(statement, [stored, image]).rowcount)
 
 

@@ -11,7 +11,7 @@ from msgspec.structs import asdict
 from gesturedata.workspace.catalog import Workspace
 from gesturedata.workspace.rows import KEPT, Row
 
-_ONE_EDIT = ("boxes", "edited", "clash", "disputes")
+_ONE_EDIT = ("boxes", "proposed", "doubt", "edited", "clash", "disputes")
 
 
 class Changes(Struct, frozen=True, kw_only=True):
@@ -34,6 +34,8 @@ class _State(Struct, frozen=True, gc=False):
     """The columns that curation writes, as they are stored."""
 
     boxes: str | None
+    proposed: int
+    doubt: str | None
     edited: int
     clash: int
     disputes: str | None

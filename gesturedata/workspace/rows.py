@@ -9,6 +9,7 @@ ORIGINALS = "parent IS NULL"
 COPIES = "parent IS NOT NULL"
 IN_PLAY = "NOT rejected AND NOT superseded"
 KEPT = f"{IN_PLAY} AND duplicate_of IS NULL"
+UNDOUBTED = "doubt IS NULL"
 
 
 class Row(Struct, frozen=True, gc=False):
@@ -31,6 +32,8 @@ class Row(Struct, frozen=True, gc=False):
     person: str | None = None
     family: str | None = None
     boxes: tuple[Box, ...] | None = None
+    proposed: bool = False
+    doubt: str | None = None
     edited: bool = False
     clash: bool = False
     rejected: bool = False
@@ -50,7 +53,7 @@ class Row(Struct, frozen=True, gc=False):
 
     @property
     def trainable(self) -> bool:
-        return self.boxes is not None and self.status == "kept"
+        return self.boxes is not None and not self.doubt and self.status == "kept"
 
     def looks_like(self, other: "Row") -> bool:
         """Whether the pixels are the same, as they are after a change to a file's tags alone."""

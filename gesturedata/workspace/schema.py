@@ -26,6 +26,8 @@ CREATE TABLE images (
     person       TEXT,
     family       TEXT,              -- a group that it was imported with
     boxes        TEXT,              -- JSON rows of class, corners, origin, score; NULL: unlabelled
+    proposed     INTEGER NOT NULL,  -- the boxes are, or until deleted were, those of `label`
+    doubt        TEXT,              -- why those boxes wait for review, out of training
     edited       INTEGER NOT NULL,  -- a person changed the boxes here, so imports must not
     clash        INTEGER NOT NULL,  -- an import disagrees with those edits
     rejected     INTEGER NOT NULL,
@@ -92,6 +94,9 @@ CREATE TABLE comparisons (
     PRIMARY KEY (first, second)
 ) WITHOUT ROWID;
 
+-- What `label` found in a picture, by its digest, or along a clip, so that it looks only once.
+CREATE TABLE sightings (key TEXT NOT NULL PRIMARY KEY, finder TEXT NOT NULL, found BLOB NOT NULL);
+
 -- Imports that ran to their end, so that one with nothing new reads no file.
 CREATE TABLE imports (path BLOB NOT NULL PRIMARY KEY, stamp TEXT NOT NULL, report TEXT NOT NULL);
 
@@ -110,7 +115,7 @@ CREATE TRIGGER image_removed AFTER DELETE ON images BEGIN
     DELETE FROM results WHERE OLD.parent IS NULL OR stage IN ('augment', 'export');
 END;
 CREATE TRIGGER image_changed
-AFTER UPDATE OF source, stored, gesture, person, family, boxes, rejected, superseded, pinned
+AFTER UPDATE OF source, stored, gesture, person, family, boxes, doubt, rejected, superseded, pinned
 ON images BEGIN
     DELETE FROM results;
 END;
@@ -132,9 +137,9 @@ WHEN (SELECT edited FROM images WHERE id = NEW.image) BEGIN
     REPLACE INTO rival_boxes VALUES (NEW.image, NEW.boxes);
 END;
 CREATE TRIGGER copies_end_with_a_change_of_parent
-AFTER UPDATE OF boxes, rejected, superseded, duplicate_of, split ON images
-WHEN (OLD.boxes, OLD.rejected, OLD.superseded, OLD.duplicate_of, OLD.split)
-    IS NOT (NEW.boxes, NEW.rejected, NEW.superseded, NEW.duplicate_of, NEW.split)
+AFTER UPDATE OF boxes, doubt, rejected, superseded, duplicate_of, split ON images
+WHEN (OLD.boxes, OLD.doubt, OLD.rejected, OLD.superseded, OLD.duplicate_of, OLD.split)
+    IS NOT (NEW.boxes, NEW.doubt, NEW.rejected, NEW.superseded, NEW.duplicate_of, NEW.split)
 BEGIN
     DELETE FROM images WHERE parent = NEW.id;
 END;
