@@ -1,4 +1,4 @@
-"""Decoding a video file frame by frame."""
+"""Decoding a video file or a stream frame by frame."""
 
 import struct
 import threading
@@ -24,6 +24,9 @@ _TOO_LARGE = f"past the limit for video of {MAX_FRAME_PIXELS // 10**6} megapixel
 
 # Plain media files only: a playlist under a video's name would make FFmpeg open other addresses.
 _CONTAINERS = "mov,matroska,avi,mpegts,mpeg,asf,flv,ogg,gif,mxf,h264,hevc,m4v,mjpeg,mp3,wav,aac"
+_STREAM_FORMATS = "mpjpeg,rtsp,rtp,live_flv,jpeg_pipe"
+_PROTOCOLS = "http,https,httpproxy,tcp,tls,udp,rtp,rtmp,rtmps,srt"
+_NO_VIDEO = (av.InvalidDataError, av.ArgumentError, av.EOFError)
 _PLANAR = {f"yuv{j}{layout}p" for j in ("", "j") for layout in (420, 422, 444)}
 # The signs of a display matrix's a, b, c and d, and the EXIF orientation that does the same.
 _ORIENTATIONS = {
@@ -92,6 +95,8 @@ class Video:
         self._read_until = 0.0
         self._damaged = 0
         self.shortfall: str | None = None
+        self.is_recording = bool(container.duration)
+        """Whether it has a known length, which a live stream has not."""
 
     def frames(self, on_bytes: Callable[[int], None] = lambda size: None) -> Iterator[Frame]:
         """Every good frame in order. `on_bytes` hears of each piece of the file that is read."""
@@ -146,17 +151,47 @@ class Video:
 @contextmanager
 def open_video(path: str, threads: int = 0) -> Iterator[Video]:
     """Open a video to decode on `threads` threads, 0 for all. Anything else raises `BadInput`."""
-    limit = {"max_pixels": str(MAX_FRAME_PIXELS)}
     try:
         container = av.open(
             path,
-            options={"protocol_whitelist": "file", "format_whitelist": _CONTAINERS, **limit},
+            options={"protocol_whitelist": "file", "format_whitelist": _CONTAINERS, **_limit()},
             metadata_errors="ignore",
         )
     except av.FFmpegError as error:
         if isinstance(error, FileNotFoundError):
             raise
         raise BadInput("not a video, or cut off before its index was written") from error
+    with _decoding(container, "AUTO", threads) as video:
+        yield video
+
+
+@contextmanager
+def open_stream(address: str, timeout: float) -> Iterator[Video]:
+    """Open a network stream to decode without delay. No error holds the address or its password."""
+    options = {
+        "protocol_whitelist": _PROTOCOLS,
+        "format_whitelist": f"{_CONTAINERS},{_STREAM_FORMATS}",
+        "rtsp_flags": "prefer_tcp",
+        "analyzeduration": "500000",
+        **_limit(),
+    }
+    try:
+        container = av.open(address, options=options, timeout=timeout, metadata_errors="ignore")
+    except (av.FFmpegError, ValueError) as error:
+        is_refused = isinstance(error, av.FFmpegError) and not isinstance(error, _NO_VIDEO)
+        cause = getattr(error, "strerror", None) if is_refused else None
+    else:
+        # Threads on whole frames would each hold one back.
+        with _decoding(container, "SLICE", 0) as video:
+            yield video
+        return
+    raise BadInput(
+        f"it cannot be opened ({cause})" if cause else "it is no video stream, or is a playlist"
+    )
+
+
+@contextmanager
+def _decoding(container: InputContainer, thread_type: str, threads: int) -> Iterator[Video]:
     with container:
         streams = [
             s for s in container.streams.video if Disposition.attached_pic not in s.disposition
@@ -170,12 +205,16 @@ def open_video(path: str, threads: int = 0) -> Iterator[Video]:
             raise BadInput("its video codec is unknown")
         if stream.width * stream.height > MAX_FRAME_PIXELS:
             raise BadInput(f"{stream.width}x{stream.height} is {_TOO_LARGE}")
-        stream.codec_context.options = limit
-        stream.thread_type, stream.thread_count = "AUTO", threads
+        stream.codec_context.options = _limit()
+        stream.thread_type, stream.thread_count = thread_type, threads
         try:
             yield Video(container, stream)
         except av.FFmpegError as error:
             raise BadInput(f"its frames cannot be converted ({error.strerror})") from error
+
+
+def _limit() -> dict[str, str]:
+    return {"max_pixels": str(MAX_FRAME_PIXELS)}
 
 
 def _orientation_of(frame: av.VideoFrame) -> int:
