@@ -14,6 +14,8 @@ from gesturedata.synthetic.painting import paint_hand
 from gesturedata.synthetic.poses import POSES, Floats, between, ease
 from gesturedata.synthetic.rooms import room_numbered
 
+Script = Sequence[tuple[str | Floats, float]]
+
 
 class Scene(Struct, frozen=True, kw_only=True):
     person: int = 0
@@ -34,7 +36,7 @@ class Frame(Struct, frozen=True):
     box: Corners | None
     """Around the hand without its arm, from 0 to 1. None if the hand is out of view."""
     pose: str | None
-    """None while the hand changes pose, rises or leaves."""
+    """None while the hand changes pose, rises or leaves, and for a pose without a name."""
     outline: Floats
     """Points, in pixels, whose convex hull is the hand's."""
 
@@ -52,7 +54,7 @@ def still(pose: str, scene: Scene) -> Frame:
 
 
 def clip(
-    script: Sequence[tuple[str, float]],
+    script: Script,
     scene: Scene,
     camera: Camera = TRIPOD,
     *,
@@ -63,6 +65,7 @@ def clip(
 ) -> Iterator[Frame]:
     """Hold each (pose, seconds) of `script`, taking `transition` seconds from one to the next.
 
+    A pose is a name from `POSES`, or joint settings like theirs.
     With `enters`, the hand first rises into the frame and at last leaves it, as quickly.
     """
     random = np.random.default_rng([4, seed])
@@ -90,17 +93,19 @@ def clip(
         yield Frame(pixels, _box_of(outline / size), moment.held, outline)
 
 
-def _moments(
-    script: Sequence[tuple[str, float]], fps: float, moving_frames: int, enters: bool
-) -> Iterator[_Moment]:
+def _moments(script: Script, fps: float, moving_frames: int, enters: bool) -> Iterator[_Moment]:
+    joints = [POSES[pose] if isinstance(pose, str) else pose for pose, _ in script]
     shares = np.linspace(0, 1, moving_frames + 2)[1:-1].tolist()
     lowered = [ease(share) for share in [*shares, 1]] if enters else []
-    yield from (_Moment(POSES[script[0][0]], None, depth) for depth in reversed(lowered))
-    for before, (name, seconds) in zip([None, *script], script, strict=False):
-        if before:
-            yield from (_Moment(between(POSES[before[0]], POSES[name], s), None) for s in shares)
-        yield from [_Moment(POSES[name], name)] * round(seconds * fps)
-    yield from (_Moment(POSES[script[-1][0]], None, depth) for depth in lowered)
+    yield from (_Moment(joints[0], None, depth) for depth in reversed(lowered))
+    for number, (pose, seconds) in enumerate(script):
+        if number:
+            yield from (
+                _Moment(between(joints[number - 1], joints[number], s), None) for s in shares
+            )
+        name = pose if isinstance(pose, str) else None
+        yield from [_Moment(joints[number], name)] * round(seconds * fps)
+    yield from (_Moment(joints[-1], None, depth) for depth in lowered)
 
 
 def _placing(scene: Scene, sway: Floats, lowered: float) -> Floats:
