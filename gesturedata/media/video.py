@@ -1,5 +1,6 @@
 """Decoding a video file or a stream frame by frame."""
 
+import errno
 import struct
 import threading
 from collections.abc import Callable, Iterator
@@ -178,16 +179,18 @@ def open_stream(address: str, timeout: float) -> Iterator[Video]:
     try:
         container = av.open(address, options=options, timeout=timeout, metadata_errors="ignore")
     except (av.FFmpegError, ValueError) as error:
-        is_refused = isinstance(error, av.FFmpegError) and not isinstance(error, _NO_VIDEO)
-        cause = getattr(error, "strerror", None) if is_refused else None
-    else:
-        # Threads on whole frames would each hold one back.
-        with _decoding(container, "SLICE", 0) as video:
-            yield video
-        return
-    raise BadInput(
-        f"it cannot be opened ({cause})" if cause else "it is no video stream, or is a playlist"
-    )
+        raise BadInput(_why_not_opened(error)) from None
+    # Threads on whole frames would each hold one back.
+    with _decoding(container, "SLICE", 0) as video:
+        yield video
+
+
+def _why_not_opened(error: Exception) -> str:
+    if not isinstance(error, av.FFmpegError) or isinstance(error, _NO_VIDEO):
+        return "it is no video stream, or is a playlist"
+    if error.errno == errno.EIO:
+        return "its host is unknown, or sends no video stream"
+    return f"it cannot be opened ({error.strerror})"
 
 
 @contextmanager

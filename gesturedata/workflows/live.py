@@ -14,7 +14,7 @@ from gesturedata.progress import say
 from gesturedata.runtime.detector import Detector, threshold_for
 from gesturedata.runtime.live.actions import Actions
 from gesturedata.runtime.live.bindings import Bindings, fitted, missing_programs, read_bindings
-from gesturedata.runtime.live.events import Event
+from gesturedata.runtime.live.events import Event, Reason
 from gesturedata.runtime.live.feed import Feed, SourceLost
 from gesturedata.runtime.live.gestures import HOLD, RELEASE, Rules, scores_around
 from gesturedata.runtime.live.preview import Preview
@@ -107,12 +107,14 @@ def live(
             say(f"The preview is at {page.address}")
         session = Session(model, rules, mirror, actions, page, on_event)
         problems = []
+        reason: Reason = "stopped"
         try:
             session.watch(feed, lambda: bool(signals or (stop and stop.is_set())), duration)
         except SourceLost as fault:
             problems.append(Problem(found.name, str(fault)))
+            reason = "lost"
         finally:
-            session.end()
+            session.end(reason)
     # Ctrl-C is how a camera is meant to be stopped. Any other signal now has its usual effect.
     if signals and (signals[0] != signal.SIGINT or found.kind == "video"):
         signal.raise_signal(signals[0])

@@ -22,7 +22,7 @@ DIRECTIONS = {"right": 1 + 0j, "left": -1 + 0j, "down": 1j, "up": -1j}
 
 When = Literal["start", "hold", "move", "end", "up", "down", "left", "right"]
 _Seconds = Annotated[float, Meta(ge=0, le=86_400)]
-_Factor = Annotated[float, Meta(ge=-1e6, le=1e6)]
+_MAX_SCALE = 1e6
 
 
 class Binding(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -50,7 +50,8 @@ class Binding(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         Meta(description="For a direction: the way between two runs, in hand sizes. Default 0.25."),
     ] = None
     scale: Annotated[
-        _Factor | tuple[_Factor, _Factor] | None,
+        # Limits on a number beside a fixed tuple crash msgspec 0.23, so they are checked below.
+        float | tuple[float, float] | None,
         Meta(
             description="Multiplies positions and movements in `run`, and makes them whole"
             " numbers. Two numbers are for across and down."
@@ -68,8 +69,16 @@ class Binding(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
             placeholders.check(argument)
         if self.step is not None and self.when not in DIRECTIONS:
             raise ValueError(f"step is only for {', '.join(DIRECTIONS)}, not for {self.when}")
+        if not all(abs(factor) <= _MAX_SCALE for factor in self.factors):
+            raise ValueError(f"scale is past the limit of {_MAX_SCALE:,.0f}")
         if self.after and self.when == "start":
             raise ValueError("after needs a later event than start; use `when: hold`")
+
+    @property
+    def factors(self) -> tuple[float, float]:
+        """`scale`, across and down."""
+        scale = 1 if self.scale is None else self.scale
+        return (scale, scale) if isinstance(scale, int | float) else scale
 
 
 class Bindings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):

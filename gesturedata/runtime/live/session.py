@@ -7,7 +7,7 @@ import av
 
 from gesturedata.runtime.detector import Detector
 from gesturedata.runtime.live.actions import Actions
-from gesturedata.runtime.live.events import Event
+from gesturedata.runtime.live.events import Event, Reason
 from gesturedata.runtime.live.feed import Feed, SourceLost
 from gesturedata.runtime.live.gestures import Recogniser, Rules
 from gesturedata.runtime.live.preview import Preview
@@ -55,10 +55,10 @@ class Session:
             elif feed.silence > STALL_SECONDS:
                 self._tell(self._recogniser.stop("lost"))
 
-    def end(self) -> None:
+    def end(self, reason: Reason) -> None:
         """Give every gesture its end, whatever has gone wrong."""
         try:
-            self._tell(self._recogniser.stop())
+            self._tell(self._recogniser.stop(reason))
         finally:
             self._actions.settle()
 

@@ -57,7 +57,7 @@ def find_source(given: StrPath | int | None) -> Source:
     if is_address(text):
         return _stream(text)
     path = Path(text)
-    if path.is_char_device() or (path.is_relative_to(DEVICES) and not path.is_file()):
+    if path.is_char_device() or path.parent == DEVICES or path.is_relative_to(DEVICES / "v4l"):
         return _camera(path)
     if not text or not path.exists():
         # It may be an address that lacks its scheme.

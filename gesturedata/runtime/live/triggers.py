@@ -85,9 +85,9 @@ def _moved(event: Event) -> complex:
 
 
 def _scaled(binding: Binding, point: complex) -> complex:
-    if (scale := binding.scale) is None:
+    if binding.scale is None:
         return point
-    across, down = (scale, scale) if isinstance(scale, int | float) else scale
+    across, down = binding.factors
     return complex(round(point.real * across), round(point.imag * down))
 
 
