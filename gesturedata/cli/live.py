@@ -48,7 +48,7 @@ def live(
     threshold: Annotated[
         float | None,
         typer.Option(
-            min=0, max=1, help="The confidence that starts one. [default: above the model's own]"
+            min=0, max=1, help="The confidence that starts one. [default: from validation]"
         ),
     ] = None,
     mirror: Annotated[
@@ -117,6 +117,9 @@ def live(
         f"{count(sum(report.starts.values()), 'gesture')} started at confidence"
         f" {report.start_score:.3f}{': ' if listed else ''}{listed}.",
     ]
+    if report.unsure:
+        unsure = ", ".join(f"{gesture} {score:.2f}" for gesture, score in report.unsure.items())
+        summary.append(f"Seen, but too unsure to start: {unsure}. `--threshold` lowers the bar.")
     if bindings is None:
         summary.append("`--bindings FILE` runs commands; `--preview` shows what the model sees.")
     else:

@@ -11,12 +11,13 @@ from msgspec import Struct
 from gesturedata.errors import GestureDataError, Problem, UsageError
 from gesturedata.files import StrPath
 from gesturedata.progress import say
-from gesturedata.runtime.detector import Detector, threshold_for
+from gesturedata.runtime.detector import Detector
 from gesturedata.runtime.live.actions import Actions
 from gesturedata.runtime.live.bindings import Bindings, fitted, missing_programs, read_bindings
+from gesturedata.runtime.live.confidence import start_and_keep
 from gesturedata.runtime.live.events import Event, Reason
 from gesturedata.runtime.live.feed import Feed, SourceLost
-from gesturedata.runtime.live.gestures import HOLD, RELEASE, Rules, scores_around
+from gesturedata.runtime.live.gestures import HOLD, RELEASE, Rules
 from gesturedata.runtime.live.preview import Preview
 from gesturedata.runtime.live.session import Session
 from gesturedata.runtime.live.signals import noted_signals
@@ -34,6 +35,8 @@ class LiveReport(Struct, frozen=True, kw_only=True):
     """Frames that the model looked at, and those passed over for newer ones."""
     starts: dict[str, int]
     """How often each gesture started."""
+    unsure: dict[str, float]
+    """Gestures that were held but never reached `start_score`, each with its best score."""
     events: list[Event]
     """The latest 100,000."""
     commands: int
@@ -92,10 +95,7 @@ def live(
         # The camera comes on last, once all else has proved right.
         if isinstance(model, str | os.PathLike):
             model = load_detector(model, workspace=workspace, device=device, workers=workers)
-        start_score, keep_score = scores_around(threshold_for(model, None))
-        if threshold is not None:
-            start_score = threshold_for(model, threshold)
-            keep_score = min(keep_score, scores_around(start_score)[1])
+        start_score, keep_score = start_and_keep(model, threshold)
         rules = Rules(start_score=start_score, keep_score=keep_score, hold=hold, release=release)
         actions = Actions(fitted(bound, model.classes), dry_run)
         page = stack.enter_context(Preview(port, found.name, mirror)) if preview or port else None
@@ -126,6 +126,7 @@ def live(
         frames=session.frames,
         skipped=session.skipped,
         starts=dict(session.starts.most_common()),
+        unsure=session.unsure(),
         events=list(session.events),
         commands=commands["run"],
         commands_skipped=commands["skipped"],

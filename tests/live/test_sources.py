@@ -98,7 +98,8 @@ def test_duration_and_a_failing_listener_or_model_leave_no_start_open(swipe_vide
 
 
 def test_a_threshold_replaces_the_score_to_start(swipe_video):
-    assert not watch(swipe_video, every_frame=True, threshold=0.95).events
+    strict = watch(swipe_video, every_frame=True, threshold=0.95)
+    assert (strict.events, strict.unsure) == ([], {"volume": 0.9})
     assert watch(swipe_video, every_frame=True, threshold=0.85).starts == {"volume": 1}
 
 

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from gesturedata.errors import UsageError
 from gesturedata.records import NO_GESTURE, class_key
-from gesturedata.runtime.detector import MIN_SCORE, Boxes, score_of
+from gesturedata.runtime.detector import Boxes, score_of
 from gesturedata.runtime.live.events import Event, Hand, Kind, Reason
 from gesturedata.runtime.live.tracking import Point, Sighting, Track, Tracker
 
@@ -38,11 +38,6 @@ class Rules(Struct, frozen=True, kw_only=True):
         for name, seconds in ("hold", self.hold), ("release", self.release):
             if not 0 <= seconds <= MAX_SECONDS:
                 raise UsageError(f"{name} must be from 0 to {MAX_SECONDS} seconds, not {seconds}")
-
-
-def scores_around(threshold: float) -> tuple[float, float]:
-    """The scores to start and to keep a gesture, either side of a model's threshold."""
-    return threshold + (1 - threshold) * 0.25, max(threshold / 2, MIN_SCORE)
 
 
 def is_gesture(label: str) -> bool:
@@ -85,6 +80,8 @@ class Recogniser:
         self._recent: dict[int, deque[tuple[float, Sighting | None]]] = {}
         self._held: dict[int, _Held] = {}
         self._time, self._frame, self._aspect = 0.0, 0, 1.0
+        self.unsure: dict[str, float] = {}
+        """The best score of each gesture that lacked nothing to start but confidence."""
 
     def update(self, time: float, frame: int, guesses: Boxes, aspect: float) -> list[Event]:
         """`aspect` is the picture's width over its height."""
@@ -147,11 +144,12 @@ class Recogniser:
         if first is None or first.box.label != label:
             return False
         scores = [score_of(seen.box) for _, seen in recent if seen and seen.box.label == label]
-        return (
-            len(scores) >= rules.agreement * len(recent)
-            and sum(scores) >= rules.start_score * len(scores)
-            and abs(now.centre - first.centre) <= rules.max_speed * seconds * now.size
-        )
+        is_fast = abs(now.centre - first.centre) > rules.max_speed * seconds * now.size
+        if is_fast or len(scores) < rules.agreement * len(recent):
+            return False
+        if (score := _tidy(sum(scores) / len(scores))) < rules.start_score:
+            self.unsure[label] = max(score, self.unsure.get(label, 0))
+        return score >= rules.start_score
 
     def _end(self, hand: int, reason: Reason) -> Event:
         event = self._event("end", hand, reason)

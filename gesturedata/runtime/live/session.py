@@ -62,6 +62,11 @@ class Session:
         finally:
             self._actions.settle()
 
+    def unsure(self) -> dict[str, float]:
+        """Gestures that never started, with the best score at which each was held."""
+        unsure = self._recogniser.unsure.items()
+        return {gesture: score for gesture, score in unsure if gesture not in self.starts}
+
     def _look_at(self, frame: Frame, time: float) -> None:
         try:
             picture = frame.rgb()
