@@ -17,6 +17,9 @@ if TYPE_CHECKING:
     from gesturetrain.evaluation.comparing import CompareReport
     from gesturetrain.evaluation.results import EvaluateReport, Scores
 
+Model = Annotated[
+    Path, typer.Argument(help="A run's folder or its name in the workspace, or a deployed folder.")
+]
 Device = Annotated[
     str | None, typer.Option(metavar="NAME", help="cpu, mps or a GPU (0). [default: best]")
 ]
@@ -34,7 +37,7 @@ def _as_for_train(metavar: str, *names: str) -> object:
 @app.command()
 def evaluate(
     context: typer.Context,
-    run: Annotated[Path, typer.Argument(help="A run's folder, or its name in the workspace.")],
+    run: Model,
     split: Annotated[
         str | None, typer.Option(metavar="NAME", help="test, val, train or all. [default: test]")
     ] = None,
@@ -221,7 +224,7 @@ def _comparison_summary(report: "CompareReport") -> Iterator[str]:
 @app.command()
 def predict(
     context: typer.Context,
-    model: Annotated[Path, typer.Argument(help="A run's folder, or its name in the workspace.")],
+    model: Model,
     paths: Annotated[
         list[Path], typer.Argument(metavar="PATH...", help="Images, videos, folders.")
     ],

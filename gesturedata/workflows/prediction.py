@@ -45,7 +45,7 @@ def find_model(model: StrPath, workspace: StrPath | None) -> Path:
     if path.match(WEIGHTS_NAME) and is_run(path.parents[1]):
         return path.parents[1]
     if path.is_file():
-        raise UsageError(f"{model} is a file; name the folder of a run")
+        raise UsageError(f"{model} is a file; name the folder of a run or of a deployed model")
     runs = workspace_root(workspace) / "runs"
     for folder in path, runs / model:
         if folder.is_dir():

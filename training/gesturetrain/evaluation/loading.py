@@ -3,23 +3,15 @@
 from pathlib import Path
 from typing import Protocol, runtime_checkable
 
-from msgspec import Struct
-
-from gesturedata.errors import GestureDataError
+from gesturedata.errors import GestureDataError, UsageError
 from gesturedata.media.images import Pixels
 from gesturedata.records import Box
+from gesturedata.runtime.deployed import load_model
 from gesturedata.runtime.detector import Detector
+from gesturedata.runtime.detector import Size as Size
+from gesturedata.runtime.model_folder import is_deployed
 from gesturedata.runtime.yolo import Floats
-from gesturetrain.runs import read_run
-
-
-class Size(Struct, frozen=True, kw_only=True):
-    parameters: int
-    megabytes: float
-    """Of the weights on disk."""
-    gflops: float
-    imgsz: int
-    """The side of the square picture that `gflops` is for."""
+from gesturetrain.runs import is_run, read_run
 
 
 @runtime_checkable
@@ -37,9 +29,18 @@ class Explainable(Protocol):
 
 
 def open_detector(folder: Path, device: str | int | None, workers: int | None) -> Detector:
+    """A run in PyTorch, or a deployed folder without it."""
+    if not is_run(folder) and is_deployed(folder):
+        if str(device).lower() not in ("none", "auto", "cpu"):
+            raise UsageError(f"a deployed model runs on the CPU, not on device {device}")
+        return load_model(folder, workers=workers)
     run = read_run(folder)
     if run.validation is None:
         raise GestureDataError(f"{folder} has no weights yet; resume its training")
+    if run.model == "quick":
+        from gesturetrain.quick.detector import TorchQuickDetector
+
+        return TorchQuickDetector(folder, run, run.validation.threshold, device, workers)
     from gesturetrain.evaluation.torch_detector import TorchDetector
 
     return TorchDetector(folder, run, run.validation.threshold, device, workers)

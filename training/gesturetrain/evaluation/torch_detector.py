@@ -33,9 +33,9 @@ class TorchDetector(YoloDetector):
         self._design, self._weights = run.model, folder / WEIGHTS_NAME
         torch.set_num_threads(thread_count(workers))
         keep_freed_memory()
-        self._model = load_model(folder, choose_device(device)).requires_grad_(False)
-        self._model.to(memory_format=torch.channels_last)
-        self._device = next(self._model.parameters()).device
+        self.model = load_model(folder, choose_device(device)).requires_grad_(False)
+        self.model.to(memory_format=torch.channels_last)
+        self._device = next(self.model.parameters()).device
 
     def size(self) -> Size:
         parameters, gflops = size_of(self._design, len(self.classes), self.imgsz)
@@ -59,9 +59,9 @@ class TorchDetector(YoloDetector):
         stages: list[Tensor] = []
         with ExitStack() as hooks, torch.enable_grad():
             for index in _BACKBONE_STAGES:
-                layer = self._model.model[index]
+                layer = self.model.model[index]
                 hooks.enter_context(layer.register_forward_hook(lambda *io: stages.append(io[2])))
-            output = self._model(self._input(boxed.pixels[None]).requires_grad_())[0][0]
+            output = self.model(self._input(boxed.pixels[None]).requires_grad_())[0][0]
             centres = boxed.corners_of(output.numpy(force=True)).reshape(-1, 2, 2).mean(1)
             inside = ((box.xyxy[:2] <= centres) & (centres <= box.xyxy[2:])).all(1)
             score = output[4 + self.classes.index(box.label), inside.nonzero()[0]].sum()
@@ -78,7 +78,7 @@ class TorchDetector(YoloDetector):
 
     @torch.no_grad()
     def _forward(self, batch: Pixels) -> Floats:
-        output: Tensor = self._model(self._input(batch))[0]
+        output: Tensor = self.model(self._input(batch))[0]
         return output.numpy(force=True)
 
 

@@ -1,0 +1,74 @@
+"""A deployed folder as a `Detector`."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from gesturedata.errors import GestureDataError, UsageError
+from gesturedata.files import StrPath
+from gesturedata.media.images import Pixels
+from gesturedata.parallel import worker_count
+from gesturedata.runtime.detector import Boxes, Detector, Size
+from gesturedata.runtime.engines import TITLES, Engine, EngineName, PictureNetwork
+from gesturedata.runtime.model_folder import (
+    Cropping,
+    Record,
+    is_deployed,
+    read_networks,
+    read_record,
+)
+from gesturedata.runtime.quick import QuickDetector
+from gesturedata.runtime.yolo import YoloDetector
+
+
+class DeployedModel:
+    """A `Detector` that needs no torch. Several threads may use one."""
+
+    def __init__(self, record: Record, networks: Sequence[bytes], engine: Engine) -> None:
+        self.record, self.engine = record, engine
+        self.classes, self.threshold = record.classes, record.threshold
+        self._detector = _assembled(record, networks, engine)
+
+    def guess(self, pictures: Sequence[Pixels], min_score: float) -> list[Boxes]:
+        return self._detector.guess(pictures, min_score)
+
+    def size(self) -> Size:
+        return self.record.size
+
+    def hardware(self) -> str:
+        return str(self.engine)
+
+    def __repr__(self) -> str:
+        return f"<{self.record.model} for {', '.join(self.classes)}, on {self.engine}>"
+
+
+def load_model(
+    folder: StrPath, *, engine: EngineName | None = None, workers: int | None = None
+) -> DeployedModel:
+    """Open a folder that `deploy` wrote, for `detect` or `predict`. It never imports torch.
+
+    `engine` replaces the one that the folder was deployed for. `workers` limits the cores.
+    """
+    if engine is not None and engine not in TITLES:
+        raise UsageError(f"the engine must be one of {', '.join(TITLES)}, not {engine!r}")
+    path = Path(folder).expanduser()
+    if path.is_file():
+        raise UsageError(f"{path} is a file; name the folder that `deploy` wrote")
+    if not path.exists():
+        raise GestureDataError(f"there is no folder {path}")
+    if (path / "run.json").exists() and not is_deployed(path):
+        raise UsageError(f"{path} is a training run: `deploy` it, or open it with `load_detector`")
+    record = read_record(path)
+    chosen = Engine.here(engine or record.engine, record.precision, worker_count(workers))
+    return DeployedModel(record, read_networks(path, record), chosen)
+
+
+def _assembled(record: Record, networks: Sequence[bytes], engine: Engine) -> Detector:
+    steps, classes, threshold = record.preprocessing, record.classes, record.threshold
+    if isinstance(steps, Cropping):
+        # The hand network's boxes need more digits than bfloat16 has.
+        hands = replace(engine, precision="float32").open(networks[0])
+        classifier = engine.open(networks[1])
+        return QuickDetector(hands, lambda c: classifier(c)[0], classes, steps.crop, threshold)
+    return YoloDetector(PictureNetwork(networks[0], engine), classes, steps.imgsz, threshold)

@@ -1,0 +1,1 @@
+"""Turning a run into ONNX files, and checking them against the run."""
