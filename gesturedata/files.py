@@ -59,8 +59,15 @@ def digest_of_file(path: StrPath) -> str:
 
 def stamp_of(path: StrPath) -> str:
     """Size and modification time: while they stand, the file need not be read again."""
-    status = os.stat(path)
+    return _stamp(os.stat(path))
+
+
+def _stamp(status: os.stat_result) -> str:
     return f"{status.st_size}:{status.st_mtime_ns}"
+
+
+def size_in(stamp: str) -> int:
+    return int(stamp.partition(":")[0])
 
 
 def holds(path: StrPath, digest: str, stamp: str | None) -> bool:
@@ -76,12 +83,13 @@ def is_storable_name(name: str) -> bool:
     return name.isascii() or not re.search("[\ud800-\udfff]", name)
 
 
-def check_storable(path: str) -> None:
-    """Refuse what is no ordinary file, or has a name that the catalog cannot hold."""
-    if not stat.S_ISREG(os.stat(path).st_mode):
+def check_storable(path: str) -> str:
+    """The file's stamp. Refuses what is no ordinary file, or has a name that cannot be stored."""
+    if not stat.S_ISREG((status := os.stat(path)).st_mode):
         raise BadInput("not a regular file")
     if not is_storable_name(path):
         raise BadInput("its name is not valid UTF-8; rename it")
+    return _stamp(status)
 
 
 def safe_stem(text: str) -> str:
@@ -91,12 +99,26 @@ def safe_stem(text: str) -> str:
 
 
 def write_whole(path: Path, content: bytes | memoryview) -> None:
-    """Write a file so that it never exists half-written under its own name."""
+    """Write a file so that it never exists half-written under its own name.
+
+    Several workers may write it at once, if all write the same content.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.partial")
     try:
-        partial.write_bytes(content)
-        partial.replace(path)
+        # Not emptied first: it may be another worker's, about to get its name.
+        with open(partial, "wb", opener=_open_without_emptying) as file:
+            file.write(content)
+            file.truncate()
+        try:
+            partial.replace(path)
+        except FileNotFoundError:
+            if not path.exists():
+                raise
     except BaseException:
         partial.unlink(missing_ok=True)
         raise
+
+
+def _open_without_emptying(path: str, flags: int) -> int:
+    return os.open(path, flags & ~os.O_TRUNC, 0o666)

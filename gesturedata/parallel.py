@@ -6,15 +6,25 @@ import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import partial
 from itertools import islice
-from typing import TypeVar
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
 
 from gesturedata.errors import UsageError
+
+if TYPE_CHECKING:
+    from gesturedata.cluster import Cluster
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+_BATCHES_PER_CORE = 4
+
 _worker = threading.local()
+_cluster: ContextVar["Cluster | None"] = ContextVar("cluster", default=None)
 
 
 def worker_count(requested: int | None = None) -> int:
@@ -26,6 +36,31 @@ def worker_count(requested: int | None = None) -> int:
     return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
+@contextmanager
+def on_cluster(
+    address: str | None, reads: Callable[[], Iterable[str]], writes: Path | None = None
+) -> Iterator[None]:
+    """Within the block, portable work goes to the Ray cluster at `address`, if there is one.
+
+    Each node must see the files that `reads` lists, and be able to write in the folder `writes`.
+    """
+    if address is None:
+        yield
+        return
+    from gesturedata.cluster import connected
+
+    with connected(address, reads(), writes) as cluster:
+        token = _cluster.set(cluster)
+        try:
+            yield
+        finally:
+            _cluster.reset(token)
+
+
+def has_cluster() -> bool:
+    return _cluster.get() is not None
+
+
 def parallel_map(
     function: Callable[[Item], Result],
     items: Iterable[Item],
@@ -33,14 +68,20 @@ def parallel_map(
     workers: int | None = None,
     chunk: int = 1,
     processes: bool = False,
+    portable: bool = False,
 ) -> Iterator[Result]:
     """Yield `function(item)` in the order of `items`, holding only a few chunks in memory.
 
-    Threads suit work in OpenCV or FFmpeg. Ask for `processes` when the time goes to Python
-    itself; `function`, the items and the results must then be picklable.
+    Threads suit work in OpenCV or FFmpeg. Ask for `processes` when the time goes to Python itself.
+    Such work is `portable`: `function`, the items and the results can be pickled, and running an
+    item twice does no harm. Within `on_cluster`, portable work runs there.
     """
     workers = worker_count(workers)
     remaining = iter(items)
+    batches = iter(lambda: list(islice(remaining, chunk)), [])
+    if (processes or portable) and (cluster := _cluster.get()):
+        yield from _in_order(partial(cluster.submit, function), batches, cluster.cores)
+        return
     if workers == 1:
         yield from map(function, remaining)
         return
@@ -52,17 +93,46 @@ def parallel_map(
         pool = ThreadPoolExecutor(
             workers, initializer=setattr, initargs=(_worker, "abandoned", abandoned)
         )
-    running: deque[Future[list[Result]]] = deque()
     try:
-        while batch := list(islice(remaining, chunk)):
-            running.append(pool.submit(_apply, function, batch))
-            if len(running) > 4 * workers:
-                yield from running.popleft().result()
-        while running:
-            yield from running.popleft().result()
+        yield from _in_order(
+            lambda batch: pool.submit(_apply, function, batch).result, batches, lambda: workers
+        )
     finally:
         abandoned.set()
         _shut_down(pool)
+
+
+def _in_order(
+    submit: Callable[[list[Item]], Callable[[], list[Result]]],
+    batches: Iterator[list[Item]],
+    cores: Callable[[], int],
+) -> Iterator[Result]:
+    """`submit` starts a batch, and gives a function that waits for its results."""
+    running: deque[Callable[[], list[Result]]] = deque()
+    for batch in batches:
+        running.append(submit(batch))
+        while len(running) > _BATCHES_PER_CORE * cores():
+            yield from running.popleft()()
+    while running:
+        yield from running.popleft()()
+
+
+class Share:
+    """One job's share of a progress bar. Sent to another machine, it moves only on `finish`."""
+
+    def __init__(self, advance: Callable[[float], None] | None = None, steps: float = 0) -> None:
+        self._advance, self._left = advance, steps
+
+    def __call__(self, steps: float) -> None:
+        if self._advance:
+            self._left -= steps
+            self._advance(steps)
+
+    def finish(self) -> None:
+        self(self._left)
+
+    def __reduce__(self) -> tuple[type["Share"], tuple[()]]:
+        return Share, ()
 
 
 def read_ahead(items: Iterator[Item], chunk: int) -> Generator[Item, None, None]:

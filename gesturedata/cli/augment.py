@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from gesturedata.cli.app import AsJson, Seed, Workers, app
+from gesturedata.cli.exchange import Ray
 from gesturedata.cli.output import count, finish
 
 
@@ -33,6 +34,7 @@ def augment(
     seed: Seed = 0,
     undo: Annotated[bool, typer.Option("--undo", help="Remove all the copies.")] = False,
     workers: Workers = None,
+    ray: Ray = None,
     as_json: AsJson = False,
 ) -> None:
     """Add flipped, relit, noisy and rotated copies of the training images."""
@@ -50,6 +52,7 @@ def augment(
         seed=seed,
         undo=undo,
         workers=workers,
+        ray=ray,
     )
     if undo:
         summary = [f"Removed {count(report.removed, 'copy', 'copies')}."]

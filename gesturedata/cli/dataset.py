@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from gesturedata.cli.app import AsJson, Workers, app
-from gesturedata.cli.exchange import Link
+from gesturedata.cli.exchange import Link, Ray
 from gesturedata.cli.output import count, finish, finish_stage, next_step, table
 from gesturedata.formats.options import Layout
 from gesturedata.media.strictness import Strictness
@@ -27,13 +27,19 @@ def dedupe(
     ] = False,
     undo: Annotated[bool, typer.Option("--undo", help="Unmark all duplicates.")] = False,
     workers: Workers = None,
+    ray: Ray = None,
     as_json: AsJson = False,
 ) -> None:
     """Mark near-duplicates, never at the cost of a gesture."""
     from gesturedata.stages.dedupe import dedupe
 
     report = dedupe(
-        workspace=context.obj, strictness=strictness, dry_run=dry_run, undo=undo, workers=workers
+        workspace=context.obj,
+        strictness=strictness,
+        dry_run=dry_run,
+        undo=undo,
+        workers=workers,
+        ray=ray,
     )
     total = report.kept + report.duplicates
     if dry_run:

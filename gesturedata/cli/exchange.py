@@ -47,6 +47,12 @@ DropNoGesture = Annotated[
     bool, typer.Option("--drop-no-gesture", help="Leave out the boxes of idle hands.")
 ]
 Link = Annotated[bool, typer.Option("--link", help="Link to the images instead of copying them.")]
+Ray = Annotated[
+    str | None,
+    typer.Option(
+        "--ray", metavar="ADDRESS", help="Do the work on a Ray cluster: HOST:PORT, or auto."
+    ),
+]
 
 
 def class_names(given: Iterable[str] | None) -> tuple[str, ...]:

@@ -42,6 +42,7 @@ def ingest(
     person: Annotated[str | None, typer.Option(help="The person that all these show.")] = None,
     copy: Copy = False,
     workers: Workers = None,
+    ray: exchange.Ray = None,
     as_json: AsJson = False,
 ) -> None:
     """Take in videos and photo folders, named like videos/fist/anna_1.mp4."""
@@ -59,6 +60,7 @@ def ingest(
         person=person,
         copy=copy,
         workers=workers,
+        ray=ray,
     )
     finish_stage(context, report, _ingest_summary(report), as_json)
 
@@ -101,6 +103,7 @@ def import_annotations(
     ] = None,
     copy: Copy = False,
     workers: Workers = None,
+    ray: exchange.Ray = None,
     as_json: AsJson = False,
 ) -> None:
     """Take in annotated data: LabelImg, HaGRID, YOLO or COCO."""
@@ -119,6 +122,7 @@ def import_annotations(
         pattern=pattern,
         copy=copy,
         workers=workers,
+        ray=ray,
     )
     summary = [
         f"Read {count(report.images, 'image')} with {count(report.boxes, 'box', 'boxes')} of"

@@ -93,7 +93,7 @@ class Reading:
             self._plan.jobs(self._labels_only),
             workers=self._options.workers if many else 1,
             chunk=500,
-            processes=True,
+            processes=many,
         )
         selection = self._selection
         for sample, notes, chosen in outcomes:

@@ -1,40 +1,48 @@
-"""Samples held for a second pass, on disk once there are many."""
+"""Records held for a later pass, on disk once there are many."""
 
 import pickle
 import weakref
 from collections.abc import Iterable, Iterator
-from itertools import islice
-from typing import IO
+from typing import IO, Any, Generic, TypeVar
 
-from gesturedata.records import Sample
+Item = TypeVar("Item")
 
-_IN_MEMORY = 100_000
-_CHUNK = 5_000
+_IN_MEMORY = 60_000
 
 
-class Spool:
-    """Can be iterated several times, one iteration at a time."""
+class Spool(Generic[Item]):
+    """Once filled, it can be iterated several times, one iteration at a time."""
 
-    def __init__(self, samples: Iterable[Sample]) -> None:
-        remaining = iter(samples)
-        self._first = list(islice(remaining, _IN_MEMORY))
-        self._length = len(self._first)
+    def __init__(self, items: Iterable[Item], in_memory: int | None = None) -> None:
+        self._in_memory = in_memory or _IN_MEMORY
+        self._latest: list[Item] = []
         self._file: IO[bytes] | None = None
-        while chunk := list(islice(remaining, _CHUNK)):
-            if self._file is None:
-                from tempfile import TemporaryFile
+        self._chunks = 0
+        for item in items:
+            self.append(item)
 
-                self._file = TemporaryFile()  # noqa: SIM115
-                weakref.finalize(self, self._file.close)
-            pickle.dump(chunk, self._file)
-            self._length += len(chunk)
+    def append(self, item: Item) -> None:
+        self._latest.append(item)
+        if len(self._latest) < self._in_memory:
+            return
+        if self._file is None:
+            from tempfile import TemporaryFile
+
+            self._file = TemporaryFile()  # noqa: SIM115
+            weakref.finalize(self, self._file.close)
+        pickle.dump(self._latest, self._file)
+        self._latest, self._chunks = [], self._chunks + 1
 
     def __len__(self) -> int:
-        return self._length
+        return self._chunks * self._in_memory + len(self._latest)
 
-    def __iter__(self) -> Iterator[Sample]:
-        yield from self._first
+    def __iter__(self) -> Iterator[Item]:
         if self._file:
             self._file.seek(0)
-            for _ in range(_IN_MEMORY, self._length, _CHUNK):
+            for _ in range(self._chunks):
                 yield from pickle.load(self._file)
+        yield from self._latest
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Its file stays behind when it is sent to another machine."""
+        return Spool, (list(self), self._in_memory)

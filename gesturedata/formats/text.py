@@ -3,6 +3,7 @@
 import os
 import re
 import stat
+from contextlib import suppress
 from typing import Any, TypeVar
 
 import msgspec
@@ -20,6 +21,8 @@ MAX_COLLECTION_BYTES = 1024 * MEGABYTE
 
 # Python's json module writes these, though JSON has no such numbers.
 _NOT_FINITE = re.compile(r"(?<=[\[,:\s])-?(?:NaN|Infinity)(?=\s*[,\]}])")
+_Top = dict[str, msgspec.Raw] | list[msgspec.Raw]
+_decode_top = msgspec.json.Decoder(_Top).decode
 
 
 def read_bytes(path: str, limit: int) -> bytes:
@@ -49,13 +52,13 @@ def read_text(path: str, encoding: str, limit: int = MAX_LABEL_BYTES) -> str:
         ) from None
 
 
-def read_json(path: str, encoding: str) -> dict[str, msgspec.Raw] | list[msgspec.Raw] | None:
+def read_json(path: str, encoding: str) -> _Top | None:
     """The top level of a JSON file, its members left unparsed so that each can fail alone."""
     text = read_text(path, encoding, MAX_COLLECTION_BYTES)
-    if "NaN" in text or "Infinity" in text:
-        text = _NOT_FINITE.sub("null", text)
     try:
-        return msgspec.json.decode(text, type=dict[str, msgspec.Raw] | list[msgspec.Raw])
+        with suppress(msgspec.DecodeError):
+            return _decode_top(text)
+        return _decode_top(_NOT_FINITE.sub("null", text))
     except msgspec.ValidationError:
         return None
     except (msgspec.DecodeError, UnicodeError) as error:

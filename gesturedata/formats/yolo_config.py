@@ -11,12 +11,10 @@ from msgspec import Struct
 from gesturedata.errors import BadInput
 from gesturedata.formats.annotation import checked_class_name
 from gesturedata.formats.folder_names import SPLIT_WORDS, is_generic
-from gesturedata.formats.text import MEGABYTE, read_text
+from gesturedata.formats.text import read_text
 from gesturedata.formats.yolo import ClassIds
 from gesturedata.records import SPLITS, Split
 
-MAX_YAML_BYTES = MEGABYTE // 4
-MAX_YAML_DEPTH = 20
 _CLASS_LIST = re.compile(
     r"(_?classes|predefined_classes|class_?(names|list)|labels|labelmap)\.txt|.*\.(names|labels)",
     re.IGNORECASE,
@@ -71,26 +69,17 @@ def read_config(path: str, encoding: str) -> Config:
 
 def _load_yaml(text: str) -> dict[str, Any]:
     """Every value as text, so that a class called `no` or `007` keeps its name."""
-    import yaml
+    from yaml.constructor import BaseConstructor, ConstructorError
 
-    if len(text) > MAX_YAML_BYTES:
-        raise BadInput(f"past the limit of {MAX_YAML_BYTES // 1024} KB for YAML")
-    # Typed on Windows, a path in double quotes holds backslashes that are meant as they stand.
-    text = re.sub(r'"[A-Za-z]:\\[^"\n]*"', lambda path: path[0].replace("\\", "/"), text)
-    text = text.replace("\t", "  ")
+    from gesturedata.config_files import compose_yaml
+
+    root = compose_yaml(text)
     try:
-        depth = 0
-        for event in yaml.parse(text, yaml.BaseLoader):
-            depth += isinstance(event, yaml.CollectionStartEvent)
-            depth -= isinstance(event, yaml.CollectionEndEvent)
-            if depth > MAX_YAML_DEPTH:
-                raise BadInput(f"past the limit of {MAX_YAML_DEPTH} levels of nesting")
         # An alias becomes one more reference to its value, and nothing below copies values.
-        fields = yaml.load(text, yaml.BaseLoader)
-    except (yaml.YAMLError, ValueError, OverflowError) as error:
-        mark = getattr(error, "problem_mark", None)
-        cause = getattr(error, "problem", None) or "it holds characters that YAML forbids"
-        raise BadInput(f"damaged YAML ({cause})", mark and f"line {mark.line + 1}") from None
+        fields = root and BaseConstructor().construct_document(root)  # type: ignore[no-untyped-call]
+    except ConstructorError as error:
+        line = error.problem_mark and f"line {error.problem_mark.line + 1}"
+        raise BadInput(f"damaged YAML ({error.problem})", line) from None
     return fields if isinstance(fields, dict) else {}
 
 

@@ -1,13 +1,15 @@
 """What the catalog remembers of a picture's looks: its perceptual hash, sharpness and thumbnail."""
 
+from contextlib import suppress
 from io import BytesIO
 
 import cv2
 import numpy as np
+import simplejpeg
 from msgspec import Struct
 from PIL import Image
 
-from gesturedata.media.header import Header, header_of, opened
+from gesturedata.media.header import Header, opened, read_header
 from gesturedata.media.images import Pixels, as_rgb, turn_upright
 from gesturedata.media.sketch import SHORT_SIDE, halve, shrink, smooth
 
@@ -44,11 +46,20 @@ def sharpness(grey: Pixels) -> float:
 
 def examine(content: bytes) -> tuple[Header, Fingerprint]:
     """Decode an image file once, as small as will do. A damaged one raises `BadInput`."""
+    header = read_header(BytesIO(content))
+    return header, fingerprint(turn_upright(_small_grey(content, header), header.orientation))
+
+
+def _small_grey(content: bytes, header: Header) -> Pixels:
+    """For a flawless JPEG, simplejpeg gives the same pixels as Pillow, with far less ado."""
+    if header.format == "JPEG" and header.mode in ("RGB", "L"):
+        side = min(header.width, header.height)
+        least = -(-side // next((n for n in (8, 4, 2) if side >= n * SHORT_SIDE), 1))
+        with suppress(ValueError):
+            grey = simplejpeg.decode_jpeg(content, "GRAY", min_height=least, min_width=least)
+            return np.asarray(grey[..., 0])
     with opened(BytesIO(content)) as image:
-        header = header_of(image)
         image.draft("L", (SHORT_SIDE, SHORT_SIDE))
         if image.mode == "L":
-            grey = np.asarray(image)
-        else:
-            grey = cv2.cvtColor(as_rgb(image), cv2.COLOR_RGB2GRAY)
-    return header, fingerprint(turn_upright(grey, header.orientation))
+            return np.asarray(image)
+        return cv2.cvtColor(as_rgb(image), cv2.COLOR_RGB2GRAY)

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from gesturedata.errors import BadInput, GestureDataError, Problem
 from gesturedata.files import StrPath, digest_of, write_whole
-from gesturedata.parallel import worker_count
+from gesturedata.parallel import on_cluster, worker_count
 from gesturedata.records import ClassList
 from gesturedata.stages.recipes import AugmentSettings, Order, recipes_for
 from gesturedata.stages.split import refresh_split
@@ -45,11 +45,13 @@ def augment(
     seed: int = 0,
     undo: bool = False,
     workers: int | None = None,
+    ray: str | None = None,
 ) -> AugmentReport:
     """Give each kept, labelled training image `copies` changed copies; `undo` removes them all.
 
     `brightness` and `contrast` are the largest changes, as shares; `noise` is a standard deviation
-    in grey levels; `rotation` is the largest angle in degrees. 0 switches a change off.
+    in grey levels; `rotation` is the largest angle in degrees. 0 switches a change off. `ray` is
+    the address of a Ray cluster to make the copies.
     """
     settings = AugmentSettings(
         copies=copies,
@@ -62,7 +64,10 @@ def augment(
         seed=seed,
     )
     workers = worker_count(workers)
-    with open_workspace(workspace, write=True) as opened:
+    with (
+        open_workspace(workspace, write=True) as opened,
+        on_cluster(ray, opened.some_paths, opened.root),
+    ):
         if undo:
             opened.save_setting("augment", None)
             return AugmentReport(removed=_remove_copies_except(opened, set()))

@@ -126,7 +126,7 @@ def _check_apart(sources: list[str], destination: Path) -> None:
             )
 
 
-def _without_leaks(samples: Spool, notes: Counter[str]) -> Iterator[Sample]:
+def _without_leaks(samples: Spool[Sample], notes: Counter[str]) -> Iterator[Sample]:
     """Put each person, and the copies of each original, into the first of their splits."""
     first: dict[str, int] = {}
     for sample in samples:

@@ -20,16 +20,11 @@ def add_copies(
     workspace: Workspace, orders: Sequence[Order], classes: ClassList, workers: int | None
 ) -> list[Problem]:
     """Carry out the orders, and return the originals that could not be read."""
-    problems, jobs = [], []
-    for order in orders:
-        try:
-            jobs.append((workspace.checked_path(order.original), order))
-        except BadInput as error:
-            problems.append(Problem.of(workspace.path_of(order.original), error))
+    problems = []
     work = partial(_write_copies, workspace.media, classes)
     with tuned_for_pictures():
-        outcomes = parallel_map(work, jobs, workers=workers, chunk=8, processes=True)
-        for outcome in track(outcomes, "Augmenting", len(jobs)):
+        outcomes = parallel_map(work, orders, workers=workers, chunk=8, processes=True)
+        for outcome in track(outcomes, "Augmenting", len(orders)):
             if isinstance(outcome, Problem):
                 problems.append(outcome)
             else:
@@ -39,13 +34,10 @@ def add_copies(
     return problems
 
 
-def _write_copies(
-    media: MediaStore, classes: ClassList, job: tuple[str, Order]
-) -> list[Row] | Problem:
-    path, order = job
-    original, rows = order.original, []
+def _write_copies(media: MediaStore, classes: ClassList, order: Order) -> list[Row] | Problem:
+    original, path, rows = order.original, media.path_of(order.original), []
     try:
-        pixels = read_rgb(path)
+        pixels = read_rgb(media.checked_path(original))
     except (BadInput, OSError) as error:
         return Problem.of(path, error)
     for id, recipe in order.recipes.items():

@@ -8,6 +8,7 @@ from msgspec import Struct
 from gesturedata.errors import Problem, UsageError
 from gesturedata.files import StrPath
 from gesturedata.media.strictness import MAX_CHANGE, Strictness, max_change
+from gesturedata.parallel import on_cluster
 from gesturedata.workspace import IN_PLAY, ORIGINALS, Workspace, open_workspace
 
 if TYPE_CHECKING:
@@ -42,15 +43,20 @@ def dedupe(
     dry_run: bool = False,
     undo: bool = False,
     workers: int | None = None,
+    ray: str | None = None,
 ) -> DedupeReport:
     """Mark near-duplicates, keeping the best of each. Nothing is deleted.
 
     `strictness` defaults to the last one used, else "normal". `undo` unmarks all duplicates, and
-    `train` then leaves them in until `dedupe` is run again.
+    `train` then leaves them in until `dedupe` is run again. `ray` is the address of a Ray cluster
+    to compare the pictures.
     """
     if undo and (dry_run or strictness):
         raise UsageError("undo goes with neither a dry run nor a strictness")
-    with open_workspace(workspace, write=not dry_run) as opened:
+    with (
+        open_workspace(workspace, write=not dry_run) as opened,
+        on_cluster(ray, opened.some_paths),
+    ):
         strictness = strictness or _setting(opened).strictness or "normal"
         max_change(strictness)
         if dry_run:
@@ -78,8 +84,8 @@ def refresh_duplicates(workspace: Workspace, workers: int | None = None) -> Dedu
             workspace.commit_now_and_then()
         problems = finder.comparisons.problems
     for column, marks in (("duplicate_of", duplicates), ("disputes", disputes)):
-        marked = [row.id for row in workspace.rows(f"{column} IS NOT NULL")]
-        for id in {*marked, *marks}:
+        marked = workspace.db.execute(f"SELECT id FROM images WHERE {column} IS NOT NULL")
+        for id in {*(id for (id,) in marked), *marks}:
             workspace.change(id, **{column: marks.get(id)})
     report = DedupeReport(
         strictness=strictness,
@@ -105,7 +111,7 @@ def _try_each_strictness(
     finder = DuplicateFinder(workspace, workers)
     verdicts = {name: list(finder.verdicts(limit)) for name, limit in MAX_CHANGE.items()}
     would_keep = {
-        name: len(finder.rows) - sum(len(verdict.duplicates) for verdict in found)
+        name: len(finder) - sum(len(verdict.duplicates) for verdict in found)
         for name, found in verdicts.items()
     }
     pairs = [pair for verdict in verdicts[chosen] for pair in verdict.compared]
@@ -113,7 +119,7 @@ def _try_each_strictness(
     return DedupeReport(
         strictness=chosen,
         kept=would_keep[chosen],
-        duplicates=len(finder.rows) - would_keep[chosen],
+        duplicates=len(finder) - would_keep[chosen],
         disputed=sum(len(verdict.disputes) for verdict in verdicts[chosen]),
         would_keep=would_keep,
         preview=preview,

@@ -1,19 +1,25 @@
 """Deciding which images are duplicates, and of which."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import tee
 
 from msgspec import Struct
 
 from gesturedata.media.tuning import tuned_for_pictures
-from gesturedata.parallel import parallel_map, stop_if_abandoned
+from gesturedata.parallel import Share, parallel_map, stop_if_abandoned
 from gesturedata.progress import progress_bar
 from gesturedata.records import Box
-from gesturedata.stages.likeness import Comparisons, candidates, clusters
+from gesturedata.stages.likeness import Changes, Comparer, Comparisons, News, clusters
+from gesturedata.stages.looks import Looks
 from gesturedata.workspace import IN_PLAY, ORIGINALS, Row, Workspace
+from gesturedata.workspace.store import MediaStore
 
 _MOST_COMPARISONS = 4
 _SAME_BOX_IOU = 0.5
+_LEAST_BATCH = 16
+_JUDGED = f"{ORIGINALS} AND {IN_PLAY}"
 
 
 class Pair(Struct, frozen=True):
@@ -30,6 +36,15 @@ class Verdict(Struct):
     compared: list[Pair] = []
 
 
+class _Case(Struct, frozen=True):
+    """Whole sets of look-alikes, which can be judged apart from all other images."""
+
+    rows: dict[int, Row]
+    candidates: dict[int, list[int]]
+    known: Changes
+    progress: Share
+
+
 class DuplicateFinder:
     """Goes through the images from the best to the worst, and keeps each that matches none kept.
 
@@ -37,39 +52,65 @@ class DuplicateFinder:
     """
 
     def __init__(self, workspace: Workspace, workers: int | None = None) -> None:
-        self.rows = sorted(workspace.rows(f"{ORIGINALS} AND {IN_PLAY}"), key=_preference)
+        self._workspace, self._workers = workspace, workers
+        looks, ranked = Looks.sorted(workspace.rows(_JUDGED), _preference, tuple, workers)
+        self._ids = [preference[-1] for preference in ranked]
+        del ranked
+        self._candidates = looks.candidates()
         self.comparisons = Comparisons(workspace)
-        self._workers = workers
-        self._candidates = candidates(self.rows, workers=workers)
+
+    def __len__(self) -> int:
+        return len(self._ids)
+
+    @property
+    def rows(self) -> Iterator[Row]:
+        """The images that are judged."""
+        return self._workspace.rows(_JUDGED)
 
     def verdicts(self, max_change: float) -> Iterator[Verdict]:
-        """One for each set of look-alikes. The sets are independent, so they run in parallel."""
-        links = [(image, other) for image, near in self._candidates.items() for other in near]
-        cluster_of = clusters(len(self.rows), links)
+        """The sets of look-alikes are independent, so they are judged in parallel."""
+        judge = partial(_judge_case, self._workspace.media, max_change)
+        with tuned_for_pictures(), progress_bar("Comparing", len(self._candidates)) as advance:
+            cases, judged = tee(self._case(images, advance) for images in self._batches())
+            results = parallel_map(judge, cases, workers=self._workers, portable=True)
+            for (verdict, news), case in zip(results, judged, strict=True):
+                case.progress.finish()
+                self.comparisons.take(news)
+                yield verdict
+
+    def _batches(self) -> Iterator[list[int]]:
+        """The images of each set of look-alikes: the largest first, and small ones together."""
+        links = ((image, other) for image, near in self._candidates.items() for other in near)
+        cluster_of = clusters(len(self), links)
         members = defaultdict(list)
         for image in self._candidates:
             members[cluster_of[image]].append(image)
-        with tuned_for_pictures(), progress_bar("Comparing", len(self._candidates)) as advance:
+        batch: list[int] = []
+        for images in sorted(members.values(), key=len, reverse=True):
+            batch += images
+            if len(batch) >= _LEAST_BATCH:
+                yield batch
+                batch = []
+        if batch:
+            yield batch
 
-            def judge(images: list[int]) -> Verdict:
-                verdict, kept_for = Verdict(), dict[int, int]()
-                for image in images:
-                    stop_if_abandoned()
-                    self._judge(image, max_change, kept_for, verdict)
-                    advance(1)
-                return verdict
+    def _case(self, images: list[int], advance: Callable[[float], None]) -> _Case:
+        candidates = {image: self._candidates[image] for image in images}
+        involved = set(images).union(*candidates.values())
+        rows = {image: self._workspace.original(self._ids[image]) for image in involved}
+        known = self.comparisons.known_of(rows.values())
+        return _Case(rows, candidates, known, Share(advance, len(images)))
 
-            largest_first = sorted(members.values(), key=len, reverse=True)
-            yield from parallel_map(judge, largest_first, workers=self._workers)
 
-    def _judge(
-        self, image: int, max_change: float, kept_for: dict[int, int], verdict: Verdict
-    ) -> None:
-        row, disputed = self.rows[image], None
-        keepers = dict.fromkeys(kept_for.get(other, other) for other in self._candidates[image])
+def _judge_case(media: MediaStore, max_change: float, case: _Case) -> tuple[Verdict, News]:
+    comparer, verdict, kept_for = Comparer(media, case.known), Verdict(), dict[int, int]()
+    for image, near in case.candidates.items():
+        stop_if_abandoned()
+        row, disputed = case.rows[image], None
+        keepers = dict.fromkeys(kept_for.get(other, other) for other in near)
         for keeper in list(keepers)[:_MOST_COMPARISONS]:
-            kept = self.rows[keeper]
-            change = self.comparisons.change(row, kept)
+            kept = case.rows[keeper]
+            change = comparer.change(row, kept)
             if not _agree(row, kept):
                 # Clips of different gestures often share their idle frames: no cause for a flag.
                 if change <= max_change and (_is_vouched_for(row) or not row.video):
@@ -79,17 +120,19 @@ class DuplicateFinder:
                 if change <= max_change:
                     kept_for[image] = keeper
                     verdict.duplicates[row.id] = kept.id
-                    return
-        if disputed:
+                    break
+        if disputed and image not in kept_for:
             verdict.disputes |= {row.id: disputed.id, disputed.id: row.id}
+        case.progress(1)
+    return verdict, comparer.news
 
 
-def _preference(row: Row) -> tuple[object, ...]:
+def _preference(row: Row) -> tuple[bytes, int, float, str, str]:
     """Best first: labelled, beyond doubt, by a person, named as a gesture, largest, sharpest."""
     by_model = any(box.origin == "model" for box in row.boxes or ())
     labels = row.boxes is None, bool(row.doubt), not _is_vouched_for(row), by_model
-    care = *labels, not row.edited, row.gesture is None
-    return *care, -row.width * row.height, -(row.sharpness or 0), row.source, row.id
+    care = bytes([*labels, not row.edited, row.gesture is None])
+    return care, -row.width * row.height, -(row.sharpness or 0), row.source, row.id
 
 
 def _is_vouched_for(row: Row) -> bool:
@@ -100,7 +143,7 @@ def _is_vouched_for(row: Row) -> bool:
 def _agree(row: Row, kept: Row) -> bool:
     """Whether nothing that is said of `row` would be lost with it."""
     if row.boxes is None or kept.boxes is None or not _is_vouched_for(row):
-        shown = {kept.gesture, *(box.label for box in kept.boxes or ())} - {None}
+        shown = {kept.gesture, *kept.labels} - {None}
         return row.gesture is None or not shown or row.gesture in shown
     return len(row.boxes) == len(kept.boxes) and all(
         any(_same_box(box, other) for other in theirs)

@@ -1,10 +1,7 @@
 """Decoding one video into the media store."""
 
-import pickle
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, closing
-from tempfile import SpooledTemporaryFile
-from typing import IO
 
 import cv2
 from msgspec import Struct
@@ -12,52 +9,44 @@ from msgspec.structs import asdict
 
 from gesturedata.errors import BadInput, Problem
 from gesturedata.files import digest_of
+from gesturedata.formats.spool import Spool
 from gesturedata.media.fingerprint import fingerprint
 from gesturedata.media.images import encode_jpeg
 from gesturedata.media.selection import distinct_frames, sample_by_time
 from gesturedata.media.sketch import shrink
 from gesturedata.media.video import Frame, open_video
-from gesturedata.parallel import parallel_map, read_ahead, stop_if_abandoned
+from gesturedata.parallel import Share, parallel_map, read_ahead, stop_if_abandoned
 from gesturedata.stages.videos import FrameChoice, VideoJob
 from gesturedata.workspace import Row
 from gesturedata.workspace.store import MediaStore
 
 _FRAMES_AHEAD = 4
+_ROWS_IN_MEMORY = 500
 
 
 class Extraction(Struct):
     """What decoding one video gave. The rows wait on disk, so a long video needs no more memory."""
 
     job: VideoJob
-    spool: IO[bytes]
+    rows: Spool[Row]
     decoded: int = 0
     shortfall: str | None = None
     failure: Problem | None = None
 
-    def rows(self) -> Iterator[Row]:
-        with self.spool:
-            end = self.spool.tell()
-            self.spool.seek(0)
-            while self.spool.tell() < end:
-                yield pickle.load(self.spool)
-
 
 def extract_frames(
-    job: VideoJob,
-    choice: FrameChoice,
-    store: MediaStore,
-    threads: int,
-    on_bytes: Callable[[int], None],
+    choice: FrameChoice, store: MediaStore, threads: int, task: tuple[VideoJob, Share]
 ) -> Extraction:
     """Store the chosen frames that the job still lacks."""
-    result = Extraction(job, SpooledTemporaryFile(1 << 18))  # noqa: SIM115
+    job, on_bytes = task
+    result = Extraction(job, Spool((), _ROWS_IN_MEMORY))
 
     def watched(frames: Iterator[Frame]) -> Iterator[Frame]:
         for frame in frames:
             stop_if_abandoned()
             result.decoded += 1
             if frame.index in job.lost:
-                pickle.dump(keep(frame), result.spool)
+                result.rows.append(keep(frame))
             yield frame
 
     def keep(frame: Frame) -> Row:
@@ -94,7 +83,7 @@ def extract_frames(
                 frames = distinct_frames(frames, choice.max_change)
             missing = (frame for frame in frames if frame.index not in job.stored)
             for row in parallel_map(keep, missing, workers=threads):
-                pickle.dump(row, result.spool)
+                result.rows.append(row)
             result.shortfall = video.shortfall
     except BadInput as error:
         result.failure = Problem.of(job.video.path, error)

@@ -12,6 +12,7 @@ from gesturedata.errors import Problem
 from gesturedata.files import StrPath, one_or_many
 from gesturedata.formats.options import Exif, Format, ReadOptions
 from gesturedata.formats.reading import Reading, read_annotations
+from gesturedata.parallel import on_cluster
 from gesturedata.progress import track
 from gesturedata.records import Sample
 from gesturedata.stages.imported_boxes import merge_boxes, remember_import
@@ -51,10 +52,12 @@ def import_annotations(
     pattern: str | None = None,
     copy: bool = False,
     workers: int | None = None,
+    ray: str | None = None,
 ) -> ImportReport:
     """Take in annotated images. Labels of images that the workspace has attach to those images.
 
     `pattern`, such as `{person}_*`, reads people from file names where the labels name none.
+    `ray` is the address of a Ray cluster to read the images.
     """
     options = ReadOptions(
         images=images,
@@ -69,7 +72,10 @@ def import_annotations(
     namer = Namer(pattern) if pattern else None
     reading = read_annotations(path, options)
     key, stamp = os.fsencode(os.path.abspath(path)), f"{reading.stamp()} {pattern!a}"
-    with open_workspace(workspace, write=True) as opened:
+    with (
+        open_workspace(workspace, write=True) as opened,
+        on_cluster(ray, lambda: reading.inputs, opened.root if copy else None),
+    ):
         query = "SELECT report FROM imports WHERE path = ? AND stamp = ?"
         if not copy and (earlier := opened.db.execute(query, [key, stamp]).fetchone()):
             return msgspec.json.decode(earlier[0], type=ImportReport)

@@ -15,7 +15,7 @@ from gesturedata.formats.manifest import read_manifest
 from gesturedata.media.finding import find_media
 from gesturedata.media.header import is_image_name
 from gesturedata.media.strictness import Strictness, max_change
-from gesturedata.parallel import worker_count
+from gesturedata.parallel import on_cluster, worker_count
 from gesturedata.progress import track
 from gesturedata.stages.naming import Namer, Names
 from gesturedata.stages.photos import Photo, PhotoIntake
@@ -58,12 +58,14 @@ def ingest(
     person: str | None = None,
     copy: bool = False,
     workers: int | None = None,
+    ray: str | None = None,
 ) -> IngestReport:
     """Take in videos and photos, from files or folders.
 
     Near-identical frames are skipped unless `keep_all`. Gesture and person come from the arguments
     of those names, else from `pattern`, else from the default rules. Photos are referenced where
-    they lie unless `copy`. Running it again corrects names and adds what is missing.
+    they lie unless `copy`. Running it again corrects names and adds what is missing. `ray` is
+    the address of a Ray cluster to do the decoding.
     """
     if fps is not None and not 0 < fps < math.inf:
         raise UsageError(f"the frame rate must be above 0, not {fps}")
@@ -79,7 +81,10 @@ def ingest(
     photo_names: Counter[Names] = Counter()
     photos_added = 0
 
-    with open_workspace(workspace, write=True) as opened:
+    with (
+        open_workspace(workspace, write=True) as opened,
+        on_cluster(ray, roots.keys, opened.root if copy or video_roots else None),
+    ):
         videos = VideoIntake(opened, choice, workers)
         for video, moved_from in videos.recognise(list(video_roots)):
             root = video_roots[video.path]

@@ -169,7 +169,7 @@ def next_step(*, workspace: StrPath | None = None) -> tuple[str, ...]:
 def _next_step(workspace: Workspace) -> tuple[str, ...]:
     if was_cut_short(workspace.root):
         return RECOVER
-    if not any(workspace.db.execute(f"SELECT 1 FROM images WHERE {KEPT} LIMIT 1")):
+    if not workspace.has(KEPT):
         return "ingest", "videos/"
     has_boxes = workspace.has_boxes()
     if (not has_boxes or workspace.setting("label", object)) and _has_unsearched(workspace):
@@ -185,4 +185,4 @@ def _next_step(workspace: Workspace) -> tuple[str, ...]:
 def _has_unsearched(workspace: Workspace) -> bool:
     """Whether there is an unlabelled image that `label` has not looked at."""
     where = f"boxes IS NULL AND NOT edited AND {KEPT} AND digest NOT IN (SELECT key FROM sightings)"
-    return any(workspace.db.execute(f"SELECT 1 FROM images WHERE {where} LIMIT 1"))
+    return workspace.has(where)

@@ -9,12 +9,15 @@ from typing import Generic, Literal, TypeVar
 from msgspec import Struct
 from msgspec.structs import replace
 
-from gesturedata.errors import BadInput, Problem
-from gesturedata.files import check_storable, holds, stamp_of
+from gesturedata.errors import Problem
+from gesturedata.files import is_storable_name, stamp_of
 from gesturedata.parallel import parallel_map
+from gesturedata.stages.twins import Twins
 from gesturedata.workspace import ORIGINALS, Row, Workspace
 
 Extra = TypeVar("Extra")
+
+_CROWD = 4  # With so many equal files, it pays to remember them.
 
 
 class Photo(Struct, Generic[Extra], frozen=True):
@@ -38,6 +41,7 @@ class PhotoIntake:
 
     def __init__(self, workspace: Workspace, *, copy: bool, workers: int | None) -> None:
         self._workspace, self._copy, self._workers = workspace, copy, workers
+        self._crowds: dict[str, Twins] = {}
         self.problems: list[Problem] = []
 
     def admit(self, photos: Iterable[Photo[Extra]]) -> Iterator[Admitted[Extra]]:
@@ -73,10 +77,11 @@ class PhotoIntake:
         workspace = self._workspace
         if photo.exported_as and (row := workspace.row(photo.exported_as)):
             return row
+        if not is_storable_name(photo.path) or not workspace.has("source = ?", photo.path):
+            return None
         try:
-            check_storable(photo.path)
             stamp = stamp_of(photo.path)
-        except (BadInput, OSError):
+        except OSError:
             return None
         unchanged = f"source = ? AND stamp = ? AND NOT superseded AND {ORIGINALS}"
         row = next(workspace.rows(unchanged, photo.path, stamp), None)
@@ -87,40 +92,41 @@ class PhotoIntake:
     def _match(self, photo: Photo[Extra], fresh: Row) -> Admitted[Extra]:
         """Find the row that a file just read stands for, and bring it up to date."""
         workspace = self._workspace
+        known = "source = ?1 OR digest = ?2 OR id BETWEEN ?3 AND ?3 || '~'"
+        if not workspace.has(known, photo.path, fresh.digest, fresh.id):
+            return Admitted(photo, fresh, "new")
         here = list(workspace.rows(f"source = ? AND video IS NULL AND {ORIGINALS}", photo.path))
         same = next((row for row in here if row.looks_like(fresh)), None)
         for other in here:
             if other is not same and not other.stored:
                 workspace.change(other.id, superseded=True)
-        row = same
-        if not row:
-            twins = list(workspace.rows("digest = ?", fresh.digest))
-            twins.sort(key=lambda twin: twin.id not in photo.path)  # Frames can be equal files.
-            for twin in twins:
-                if twin.video or twin.parent or _same_file(workspace.path_of(twin), photo.path):
-                    return Admitted(photo, twin, "copy")
-            row = next((t for t in twins if not holds(t.source, t.digest, t.stamp)), None)
-        if not row:
-            return Admitted(photo, self._with_free_id(fresh), "new")
+        if same:
+            self._crowds.pop(same.digest, None)
+            self._crowds.pop(fresh.digest, None)
+            self._follow(same, fresh)
+            return Admitted(photo, same, "known")
+        twins = self._crowds.get(fresh.digest) or Twins(workspace, fresh)
+        if len(twins) >= _CROWD:
+            self._crowds[fresh.digest] = twins
+        if row := twins.stood_for_by(photo.path):
+            return Admitted(photo, row, "copy")
+        if row := twins.moved_to(photo.path):
+            self._follow(row, fresh)
+            twins.note(workspace.original(row.id))
+            return Admitted(photo, row, "moved")
+        twins.note(row := replace(fresh, id=twins.next_id()))
+        return Admitted(photo, row, "new")
+
+    def _follow(self, row: Row, fresh: Row) -> None:
+        """Point the row at the file that was just read."""
+        workspace = self._workspace
         workspace.db.execute(
             "UPDATE imported_boxes SET place = ? WHERE image = ? AND place = ?",
-            [photo.path, row.id, row.source],
+            [fresh.source, row.id, row.source],
         )
-        workspace.change(row.id, source=photo.path, stamp=fresh.stamp, superseded=False)
+        workspace.change(row.id, source=fresh.source, stamp=fresh.stamp, superseded=False)
         if fresh.stored or not row.stored:
             workspace.change(row.id, digest=fresh.digest, stored=fresh.stored)
-        return Admitted(photo, row, "known" if same else "moved")
-
-    def _with_free_id(self, row: Row) -> Row:
-        """Ids come from content. Identical files in several places are numbered."""
-        taken = self._workspace.count("id >= ? AND id < ?", row.id, row.id + "~")
-        return replace(row, id=f"{row.id}-{taken}") if taken else row
-
-
-def _same_file(first: str, second: str) -> bool:
-    """Also when one is reached through a linked folder."""
-    (folder, name), (other_folder, other_name) = os.path.split(first), os.path.split(second)
-    return name == other_name and os.path.realpath(folder) == os.path.realpath(other_folder)
 
 
 def _as_known(photo: Photo[Extra], row: Row) -> Admitted[Extra]:

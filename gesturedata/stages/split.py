@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from gesturedata.errors import GestureDataError, Problem, UsageError
 from gesturedata.files import StrPath
 from gesturedata.records import SPLITS, Split
-from gesturedata.workspace import KEPT, ORIGINALS, Workspace, open_workspace
+from gesturedata.workspace import KEPT, Workspace, open_workspace
 
 if TYPE_CHECKING:
     from gesturedata.stages.splitting.planner import Plan
@@ -109,7 +109,7 @@ def _shares_of(ratios: str | Sequence[float]) -> tuple[float, ...]:
 def _split(
     workspace: Workspace, setting: _Setting, afresh: bool, workers: int | None
 ) -> SplitReport:
-    if not workspace.count(KEPT):
+    if not workspace.has(KEPT):
         raise GestureDataError("there are no images to split; `ingest` or `import` brings some in")
     import numpy as np
 
@@ -117,10 +117,13 @@ def _split(
     from gesturedata.stages.splitting.planner import plan_split
     from gesturedata.stages.splitting.population import NO_SPLIT, SPLIT_NAMES, Population
 
-    images, comparisons = Population(workspace.rows(ORIGINALS), afresh), Comparisons(workspace)
+    images, comparisons = Population(workspace, afresh, workers), Comparisons(workspace)
     plan = plan_split(images, comparisons, np.array(setting.shares), setting.seed, workers)
     comparisons.save()
-    placed = zip(images.rows, plan.groups, map(SPLIT_NAMES.get, plan.splits.tolist()), strict=True)
+    splits = [SPLIT_NAMES[number] for number in plan.splits.tolist()]
+    # In the catalog's own order, so that each of its pages is written once.
+    order = np.argsort(images.looks.arrival).tolist()
+    placed = ((images.rows[place], plan.groups[place], splits[place]) for place in order)
     workspace.db.executemany(
         'UPDATE images SET "group" = ?, split = ? WHERE id = ?',
         (

@@ -1,13 +1,14 @@
 """Taking video files into the catalog: which are new, which were moved, and what each lacks."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from gesturedata.errors import BadInput, Problem
-from gesturedata.files import check_storable, digest_of_file, holds, stamp_of
-from gesturedata.parallel import parallel_map, worker_count
+from gesturedata.files import check_storable, digest_of_file, holds, size_in
+from gesturedata.parallel import Share, has_cluster, parallel_map, worker_count
 from gesturedata.progress import progress_bar
 from gesturedata.stages.naming import Names
 from gesturedata.workspace import VideoRow, Workspace
@@ -47,20 +48,11 @@ class VideoIntake:
     def recognise(self, paths: Sequence[str]) -> Iterator[tuple[VideoRow, str | None]]:
         """Each distinct video among the files, and the path that it has moved from, if any."""
         workspace = self._workspace
-        digests = {(video.path, video.stamp): video.digest for video in workspace.videos()}
-
-        def identify(path: str) -> VideoRow | Problem:
-            try:
-                check_storable(path)
-                stamp = stamp_of(path)
-                if stamp.startswith("0:"):
-                    raise BadInput("the file is empty")
-                return VideoRow(digests.get((path, stamp)) or digest_of_file(path), path, stamp)
-            except (BadInput, OSError) as error:
-                return Problem.of(path, error)
-
+        digests: dict[str, dict[str, str]] = {path: {} for path in paths}
+        for video in workspace.videos():
+            digests.get(video.path, {})[video.stamp] = video.digest
         seen: dict[str, str] = {}
-        for found in parallel_map(identify, paths, workers=self._workers):
+        for found in parallel_map(_identify, digests.items(), workers=self._workers, portable=True):
             if isinstance(found, Problem):
                 self.problems.append(found)
                 continue
@@ -98,16 +90,18 @@ class VideoIntake:
         workspace, jobs = self._workspace, list(self._jobs.values())
         workspace.commit()
         at_once = min(len(jobs), self._workers)
-        threads = -(-self._workers // at_once)
-        size = sum(int(job.video.stamp.partition(":")[0]) for job in jobs)
-        with tuned_for_pictures(), progress_bar("Decoding", size) as advance:
-            for result in parallel_map(
-                lambda job: extract_frames(job, self._choice, workspace.media, threads, advance),
-                jobs,
-                workers=at_once,
-            ):
+        threads = 1 if has_cluster() else -(-self._workers // at_once)
+        sizes = [size_in(job.video.stamp) for job in jobs]
+        extract = partial(extract_frames, self._choice, workspace.media, threads)
+        with tuned_for_pictures(), progress_bar("Decoding", sum(sizes)) as advance:
+            shares = [Share(advance, size) for size in sizes]
+            results = parallel_map(
+                extract, zip(jobs, shares, strict=True), workers=at_once, portable=True
+            )
+            for result, share in zip(results, shares, strict=True):
+                share.finish()
                 self.decoded += result.decoded
-                for row in result.rows():
+                for row in result.rows:
                     if row.frame in result.job.lost:
                         workspace.change(
                             row.id, width=row.width, height=row.height, digest=row.digest
@@ -129,3 +123,15 @@ class VideoIntake:
     def _note_shortfall(self, video: VideoRow) -> None:
         if video.shortfall:
             self.problems.append(Problem(video.path, f"{video.shortfall}; its good frames are in"))
+
+
+def _identify(file: tuple[str, dict[str, str]]) -> VideoRow | Problem:
+    """Of a path, with the digests that it is known to have had under each stamp."""
+    path, digests = file
+    try:
+        stamp = check_storable(path)
+        if not size_in(stamp):
+            raise BadInput("the file is empty")
+        return VideoRow(digests.get(stamp) or digest_of_file(path), path, stamp)
+    except (BadInput, OSError) as error:
+        return Problem.of(path, error)

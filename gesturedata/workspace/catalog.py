@@ -1,6 +1,5 @@
 """An open workspace: reading and writing its catalog."""
 
-import os
 import sqlite3
 import time
 from collections.abc import Iterable, Iterator, Sequence
@@ -10,8 +9,6 @@ from typing import Any, Literal, TypeVar
 import msgspec
 from msgspec.structs import astuple
 
-from gesturedata.errors import BadInput
-from gesturedata.files import holds
 from gesturedata.workspace.class_table import ClassTable
 from gesturedata.workspace.rows import KEPT, UNDOUBTED, Row, VideoRow
 from gesturedata.workspace.store import MediaStore
@@ -21,9 +18,11 @@ Value = TypeVar("Value")
 
 _COLUMNS = Row.__struct_fields__
 _COLUMN_LIST = ", ".join(f'"{column}"' for column in _COLUMNS)
+_INSERT = f"INSERT INTO images ({_COLUMN_LIST}) VALUES ({', '.join('?' * len(_COLUMNS))})"
 _GESTURE, _BOXES = _COLUMNS.index("gesture"), _COLUMNS.index("boxes")
 _PAGE = 2000
 COMMIT_SECONDS = 1
+_QUICK_COMMIT = 0.02
 
 
 class Workspace:
@@ -34,34 +33,22 @@ class Workspace:
         self.db = connection
         self.classes = ClassTable(connection)
         self.media = MediaStore(root)
-        self._committed = time.monotonic()
+        self.path_of, self.checked_path = self.media.path_of, self.media.checked_path
+        self._commit_due = time.monotonic() + COMMIT_SECONDS
 
     def commit(self) -> None:
+        start = time.monotonic()
         self.db.commit()
-        self._committed = time.monotonic()
+        end = time.monotonic()
+        self._commit_due = end + COMMIT_SECONDS * min(1 + (end - start) / _QUICK_COMMIT, 30)
 
     def commit_now_and_then(self) -> None:
-        """For long loops, at points where the catalog is whole: a kill loses about a second."""
-        if time.monotonic() - self._committed > COMMIT_SECONDS:
+        """For long loops, at points where the catalog is whole: a kill loses about a second.
+
+        A large catalog takes longer to commit, and so does it less often: at least every 30 s.
+        """
+        if time.monotonic() > self._commit_due:
             self.commit()
-
-    def path_of(self, row: Row) -> str:
-        """Where the image's file is."""
-        return os.path.join(self.root, row.stored) if row.stored else row.source
-
-    def checked_path(self, row: Row) -> str:
-        """`path_of`, but a file that is gone, or is not the one taken in, raises `BadInput`."""
-        path = self.path_of(row)
-        again = "run `ingest` or `import` on it again"
-        if not os.path.exists(path):
-            where = f"it came from {row.source}" if row.stored else "if it was moved"
-            raise BadInput(f"the file is gone; {where}, {again}")
-        if not row.stored and not holds(path, row.digest, row.stamp):
-            from gesturedata.workspace.photo_reading import read_photo
-
-            if not (isinstance(now := read_photo(None, path), Row) and now.looks_like(row)):
-                raise BadInput(f"the file has changed since it was taken in; {again}")
-        return path
 
     def rows(self, where: str = "1", *values: object, by_id: bool = False) -> Iterator[Row]:
         """The images that meet an SQL condition, oldest first or else `by_id`.
@@ -87,6 +74,21 @@ class Workspace:
     def row(self, id: str) -> Row | None:
         return next(self.rows("id = ?", id), None)
 
+    def original(self, id: str) -> Row:
+        """`row` for an image that is no augmented copy, and so never leaves the catalog."""
+        (row,) = self.rows("id = ?", id)
+        return row
+
+    def some_paths(self) -> list[str]:
+        """The files of up to a thousand images from all over the catalog."""
+        (last,) = self.db.execute("SELECT ifnull(max(rowid), 0) FROM images").fetchone()
+        spread = _json(list(range(last, 0, -(last // 1000 + 1))))
+        rows = self.rows("rowid IN (SELECT value FROM json_each(?))", spread)
+        return [self.path_of(row) for row in rows]
+
+    def has(self, where: str, *values: object) -> bool:
+        return any(self.db.execute(f"SELECT 1 FROM images WHERE {where} LIMIT 1", values))
+
     def count(self, where: str = "1", *values: object) -> int:
         query = f"SELECT count(*) FROM images WHERE {where}"
         return int(self.db.execute(query, values).fetchone()[0])
@@ -96,8 +98,7 @@ class Workspace:
         return f"({KEPT} AND {UNDOUBTED} AND {self.classes.labelled_condition()})"
 
     def has_boxes(self) -> bool:
-        where = f"boxes <> '[]' AND {self.trainable_condition()}"
-        return any(self.db.execute(f"SELECT 1 FROM images WHERE {where} LIMIT 1"))
+        return self.has(f"boxes <> '[]' AND {self.trainable_condition()}")
 
     def add(self, rows: Iterable[Row]) -> None:
         encoded = []
@@ -106,8 +107,7 @@ class Workspace:
             fields[_GESTURE] = self._encode("gesture", row.gesture)
             fields[_BOXES] = self._encode("boxes", row.boxes)
             encoded.append(fields)
-        marks = ", ".join("?" * len(_COLUMNS))
-        self.db.executemany(f"INSERT INTO images ({_COLUMN_LIST}) VALUES ({marks})", encoded)
+        self.db.executemany(_INSERT, encoded)
 
     def update(self, where: str, values: Sequence[object], **fields: object) -> int:
         """Set fields on the images that meet a condition, and count those that changed.

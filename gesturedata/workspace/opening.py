@@ -13,6 +13,8 @@ from gesturedata.workspace import schema
 from gesturedata.workspace.catalog import Workspace
 from gesturedata.workspace.relocation import follow_move, has_moved
 
+# Holds the indexes of a million images, in which each new row lands on another page.
+_CACHE_KILOBYTES = 160_000
 _CAUSES = {
     sqlite3.SQLITE_FULL: "the disk is full. Free some space and run the command again",
     sqlite3.SQLITE_IOERR: "the disk failed or is full. Nothing half-done was saved",
@@ -44,6 +46,7 @@ def open_workspace(workspace: StrPath | None = None, *, write: bool = False) -> 
     try:
         with closing(sqlite3.connect(path, timeout=60)) as connection, ExitStack() as held:
             outdated = schema.stored_format(connection, path) < len(schema.MIGRATIONS)
+            connection.execute(f"PRAGMA cache_size = -{_CACHE_KILOBYTES if write else 2000}")
             if write or outdated or (has_moved(connection, root) and os.access(root, os.W_OK)):
                 held.enter_context(_writer_lock(root))
                 schema.migrate(connection, path)

@@ -1,12 +1,11 @@
 """Reading one photo file into a catalog row."""
 
 import os
-from pathlib import Path
 
 from msgspec.structs import asdict
 
 from gesturedata.errors import BadInput, Problem
-from gesturedata.files import check_storable, digest_of, stamp_of
+from gesturedata.files import check_storable, digest_of, size_in
 from gesturedata.media.fingerprint import examine
 from gesturedata.workspace.rows import Row
 from gesturedata.workspace.store import MediaStore
@@ -19,10 +18,11 @@ def read_photo(store: MediaStore | None, path: str | None) -> Row | Problem | No
     if path is None:
         return None
     try:
-        check_storable(path)
-        if os.path.getsize(path) > MAX_PHOTO_BYTES:
+        stamp = check_storable(path)
+        if size_in(stamp) > MAX_PHOTO_BYTES:
             raise BadInput(f"past the limit of {MAX_PHOTO_BYTES >> 20:,} MB for an image file")
-        stamp, content = stamp_of(path), Path(path).read_bytes()
+        with open(path, "rb", buffering=0) as file:
+            content = file.readall()
         header, looks = examine(content)
     except (BadInput, OSError) as error:
         return Problem.of(path, error)

@@ -52,6 +52,10 @@ class Row(Struct, frozen=True, gc=False):
         return "duplicate" if self.duplicate_of else "kept"
 
     @property
+    def labels(self) -> frozenset[str]:
+        return frozenset([box.label for box in self.boxes or ()])
+
+    @property
     def trainable(self) -> bool:
         return self.boxes is not None and not self.doubt and self.status == "kept"
 

@@ -4,7 +4,9 @@ import os
 from collections.abc import Container
 from pathlib import Path
 
-from gesturedata.files import write_whole
+from gesturedata.errors import BadInput
+from gesturedata.files import holds, write_whole
+from gesturedata.workspace.rows import Row
 
 MEDIA = "media"
 FRAMES, PHOTOS, COPIES = f"{MEDIA}/frames", f"{MEDIA}/photos", f"{MEDIA}/copies"
@@ -32,6 +34,24 @@ class MediaStore:
     @staticmethod
     def copy_name(id: str) -> str:
         return f"{COPIES}/{id}.jpg"
+
+    def path_of(self, row: Row) -> str:
+        """Where the image's file is."""
+        return os.path.join(self._root, row.stored) if row.stored else row.source
+
+    def checked_path(self, row: Row) -> str:
+        """`path_of`, but a file that is gone, or is not the one taken in, raises `BadInput`."""
+        path = self.path_of(row)
+        again = "run `ingest` or `import` on it again"
+        if not os.path.exists(path):
+            where = f"it came from {row.source}" if row.stored else "if it was moved"
+            raise BadInput(f"the file is gone; {where}, {again}")
+        if not row.stored and not holds(path, row.digest, row.stamp):
+            from gesturedata.workspace.photo_reading import read_photo
+
+            if not (isinstance(now := read_photo(None, path), Row) and now.looks_like(row)):
+                raise BadInput(f"the file has changed since it was taken in; {again}")
+        return path
 
     def write(self, name: str, content: bytes | memoryview) -> None:
         write_whole(self._root / name, content)

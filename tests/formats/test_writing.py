@@ -232,7 +232,6 @@ def test_a_damaged_manifest_does_not_turn_a_models_boxes_into_a_persons(tmp_path
 
 def test_more_samples_than_are_held_in_memory(tmp_path, monkeypatch):
     monkeypatch.setattr("gesturedata.formats.spool._IN_MEMORY", 3)
-    monkeypatch.setattr("gesturedata.formats.spool._CHUNK", 2)
     for unchanged in (False, True):
         samples = (sample(tmp_path / "a.jpg", id=str(number)) for number in range(8))
         assert write_dataset(samples, CLASSES, tmp_path / "out").unchanged == unchanged

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from gesturedata.stages.likeness import Indices
+from gesturedata.stages.looks import Indices
 from gesturedata.stages.splitting.balance import Floats
 from gesturedata.stages.splitting.population import (
     NO_SPLIT,

@@ -5,7 +5,7 @@ from collections import defaultdict
 import numpy as np
 
 from gesturedata.records import NO_GESTURE
-from gesturedata.stages.likeness import Indices
+from gesturedata.stages.looks import Indices
 from gesturedata.stages.splitting.blocks import FEWEST_TO_CUT
 from gesturedata.stages.splitting.population import NO_SPLIT, TRAIN, Mask, Population
 

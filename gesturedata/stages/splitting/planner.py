@@ -6,13 +6,14 @@ import numpy as np
 from msgspec import Struct
 
 from gesturedata.media.strictness import MAX_CHANGE
-from gesturedata.stages.likeness import Comparisons, Indices
+from gesturedata.stages.likeness import Comparisons
+from gesturedata.stages.looks import Indices
 from gesturedata.stages.splitting import blocks
 from gesturedata.stages.splitting.balance import FORBIDDEN, Floats, deal
 from gesturedata.stages.splitting.groups import Basis, Grouper
 from gesturedata.stages.splitting.narrow import Division
 from gesturedata.stages.splitting.population import NO_SPLIT, TRAIN, Mask, Population
-from gesturedata.stages.splitting.recordings import find_recordings
+from gesturedata.stages.splitting.recordings import recordings_of
 
 # Of leaving each split. An image that earlier runs were trained on makes a poor test of them.
 _MOVING_COST = np.array([30, 3, 3])
@@ -29,10 +30,8 @@ def plan_split(
     images: Population, comparisons: Comparisons, shares: Floats, seed: int, workers: int | None
 ) -> Plan:
     wanted = int(np.count_nonzero(shares))
-    recordings, grouper = (
-        find_recordings(images.rows, workers),
-        Grouper(images, comparisons, workers),
-    )
+    recordings = recordings_of(images.rows, images.looks)
+    grouper = Grouper(images, comparisons, workers)
     groups, basis = grouper.groups(recordings, wanted)
 
     division = Division(images, groups, recordings)
@@ -115,4 +114,4 @@ def _group_names(images: Population, groups: Indices, by_person: Mask) -> list[s
         name = (by_person[place] and row.person) or f"{stem}-{row.id[:8]}"
         names[group] = name if name not in taken else f"{stem}-{row.id}"
         taken.add(name)
-    return [names[group] for group in groups]
+    return [names[group] for group in groups.tolist()]

@@ -1,14 +1,16 @@
 """The images to split, as arrays that the other parts share."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gesturedata.records import SPLITS, Split
+from gesturedata.stages.looks import Looks
+from gesturedata.stages.splitting.members import Member, member_of
 from gesturedata.stages.splitting.recordings import time_order
-from gesturedata.workspace import Row
+from gesturedata.workspace import ORIGINALS, Workspace
 
 Mask = NDArray[np.bool_]
 
@@ -19,9 +21,11 @@ SPLIT_NAMES: dict[int, Split | None] = {**dict(enumerate(SPLITS)), NO_SPLIT: Non
 class Population:
     """An image is known by its place in `rows`."""
 
-    def __init__(self, rows: Iterable[Row], afresh: bool) -> None:
-        self.rows = sorted(rows, key=time_order)
-        self.kept: Mask = np.array([row.status == "kept" for row in self.rows])
+    def __init__(self, workspace: Workspace, afresh: bool, workers: int | None) -> None:
+        rows = workspace.rows(f"{ORIGINALS} AND NOT superseded")
+        self.looks, self.rows = Looks.sorted(rows, partial(member_of, {}), time_order, workers)
+        self.whole_row = workspace.original
+        self.kept: Mask = np.array([row.kept for row in self.rows])
         labelled = np.array([row.trainable for row in self.rows])
         self.counted: Mask = labelled if labelled.any() else self.kept
         """The images that the shares are about."""
@@ -43,7 +47,5 @@ class Population:
         return len(self.rows)
 
 
-def _classes_of(row: Row) -> set[str]:
-    if row.boxes is not None:
-        return {box.label for box in row.boxes}
-    return {row.gesture} if row.gesture else set()
+def _classes_of(row: Member) -> frozenset[str]:
+    return frozenset([row.gesture]) if row.gesture and not row.labelled else row.labels

@@ -9,7 +9,9 @@ from itertools import pairwise
 import numpy as np
 
 from gesturedata.records import class_key
-from gesturedata.stages.likeness import Indices, Thumbnails, candidates, clusters
+from gesturedata.stages.likeness import clusters
+from gesturedata.stages.looks import Indices, Looks
+from gesturedata.stages.splitting.members import Member
 from gesturedata.workspace import Row
 
 _EXPORT_TAIL = re.compile(r"(?:_(?:jpe?g|png))?\.rf\.[0-9a-f]+$", re.I)
@@ -28,23 +30,23 @@ _MANY_SERIES = 5  # With so many names in use, each tells a recording.
 Link = tuple[int, int]
 
 
-def _series_of(row: Row) -> tuple[str, int] | None:
+def _series_of(row: Row | Member) -> tuple[str, int] | None:
     """The prefix and counter of a numbered photo."""
     stem = _EXPORT_TAIL.sub("", os.path.splitext(os.path.basename(row.source))[0])
-    counter = _COUNTER.search(stem)
-    if not counter or (_RANDOM_ID.search(stem) and not stem[-12:].isdigit()):
+    if _RANDOM_ID.search(stem[-13:]) and not stem[-12:].isdigit():
         return None
-    return stem[: counter.start()], int(counter[1])
+    counter = _COUNTER.search(stem)
+    return (stem[: counter.start()], int(counter[1])) if counter else None
 
 
-def _has_own_name(prefix: str, first: Row) -> bool:
+def _has_own_name(prefix: str, first: Row | Member) -> bool:
     """Whether a series is named after something other than its camera or its class."""
-    shown = {first.gesture, *(box.label for box in first.boxes or ())}
+    shown = {first.gesture, *first.labels}
     named_for_class = any(name and class_key(name) in class_key(prefix) for name in shown)
     return not named_for_class and not _CAMERA_PREFIX.match(prefix)
 
 
-def time_order(row: Row) -> tuple[object, ...]:
+def time_order(row: Row | Member) -> tuple[object, ...]:
     """A sort key that puts each recording's images in the order in which they were taken."""
     if row.video:
         return "", row.video, row.frame, row.id
@@ -60,6 +62,11 @@ def sharing(keys: Iterable[Hashable]) -> Iterator[Link]:
 
 
 def find_recordings(rows: Sequence[Row], workers: int | None = None) -> Indices:
+    """`recordings_of`, for whole rows."""
+    return recordings_of(rows, Looks(rows, workers))
+
+
+def recordings_of(rows: Sequence[Row | Member], looks: Looks) -> Indices:
     """A number for each image, shared within a recording. `rows` are in `time_order`."""
     links = [*sharing(row.video for row in rows), *sharing(row.family for row in rows)]
     # A clip that was trimmed or saved again under its old name is still the same recording.
@@ -72,27 +79,25 @@ def find_recordings(rows: Sequence[Row], workers: int | None = None) -> Indices:
             # Both within a folder and across folders, as class folders cut a recording up.
             series[named[0], row.person, os.path.dirname(row.source)].append(place)
             series[named[0], row.person, ""].append(place)
-    thumbnails, loose = Thumbnails(rows), set(photos)
+    loose = np.array([not row.video for row in rows], bool)
     titles = {key[0] for key, places in series.items() if _has_own_name(key[0], rows[places[0]])}
     for (prefix, *_), places in series.items():
         if len(places) < 2:
             continue
         numbered = np.array(places)
-        is_filmed = np.median(thumbnails.between(numbered[:-1], numbered[1:])) <= _MOSTLY_ONE_SCENE
+        is_filmed = np.median(looks.between(numbered[:-1], numbered[1:])) <= _MOSTLY_ONE_SCENE
         is_small = len(places) <= _SMALL_SERIES * len(photos)
         is_one_of_many = prefix in titles and len(titles) >= _MANY_SERIES
         if not _CAMERA_PREFIX.match(prefix) and (is_filmed or is_small or is_one_of_many):
             links += pairwise(places)
-            loose.difference_update(places)
+            loose[numbered] = False
             continue
         reach, limit = (_FILMED_REACH, _SAME_FILMED_SCENE) if is_filmed else (1, _SAME_SCENE)
         for step in range(1, min(reach + 1, len(places))):
-            alike = thumbnails.between(numbered[:-step], numbered[step:]) <= limit
+            alike = looks.between(numbered[:-step], numbered[step:]) <= limit
             links += zip(numbered[:-step][alike], numbered[step:][alike], strict=True)
 
     # Where names tell nothing, photos of one scene are one recording.
-    unnamed = sorted(loose)
-    for image, near in candidates([rows[place] for place in unnamed], workers=workers).items():
-        place, others = unnamed[image], (unnamed[other] for other in near)
+    for place, others in looks.candidates(np.flatnonzero(loose)).items():
         links += ((place, other) for other in others if rows[other].person == rows[place].person)
     return clusters(len(rows), links)
