@@ -147,6 +147,17 @@ def test_a_command_that_goes_on_is_not_started_twice_and_lets_the_end_run(notes,
     assert doing.totals() == {"run": 2, "skipped": 1}
 
 
+def test_two_hands_each_get_their_command_and_many_do_not_pile_up(notes):
+    doing = Actions([Binding(gesture="volume", run=notes.command("{hand}", slow=True))], False)
+    doing.hear(event("start"))
+    eventually(notes.read)
+    for hand in range(2, 101):
+        doing.hear(event("start", hand=hand))
+    notes.gate.touch()
+    doing.settle()
+    assert notes.read() == [["1"], ["97"], ["98"], ["99"], ["100"]]
+
+
 def test_failing_commands_are_told_once(swipe_video, bindings_file, tmp_path, capfd):
     broken = tmp_path / "broken"
     broken.write_bytes(b"\0")

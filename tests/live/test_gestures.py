@@ -1,11 +1,14 @@
 """From detections to events."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from gesturedata import Box
+from gesturedata.runtime.live.confidence import start_and_keep, sure_score_of
 from gesturedata.runtime.live.gestures import Recogniser, Rules
 
 ASPECT = 4 / 3
@@ -131,6 +134,16 @@ def test_a_still_hand_with_jittering_boxes_does_not_move():
 
 def test_no_hold_time_starts_at_once():
     assert events_of(lambda t: [hand()] * (t >= 1), 2, hold=0)[0].time == 1
+
+
+def test_the_score_to_start_follows_validation_and_shuts_no_class_out():
+    assert sure_score_of([[0.1] + [0.9] * 99, []]) == pytest.approx(0.9)
+    assert sure_score_of([[0.9] * 500, [0.4, 0.5, 0.6]]) == 0.5
+    assert sure_score_of([[]]) is None
+    for sure_score, start in (None, 0.4), (0.3, 0.4), (0.6, 0.57), (0.99, 0.8):
+        model = SimpleNamespace(threshold=0.4, sure_score=sure_score)
+        assert start_and_keep(model) == pytest.approx((start, 0.2))
+        assert start_and_keep(model, asked=0.1) == (0.1, 0.05)
 
 
 PLACES = st.sampled_from([0.2, 0.25, 0.4, 0.8])

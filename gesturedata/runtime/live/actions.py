@@ -21,6 +21,7 @@ PATIENCE = 1.0
 
 _STDERR = 2
 _NEVER_DROPPED = ("start", "end")
+_HANDS_WAITING = 4
 
 
 class Actions:
@@ -57,22 +58,23 @@ class Actions:
 class _Lane:
     """One gesture's commands, in turn, so that a press comes before its release.
 
-    Each binding has at most one call waiting and one process running.
+    Each binding has at most one process running, and one call waiting for each of a few hands.
     """
 
     def __init__(self) -> None:
         self.totals: Counter[str] = Counter()
         self.problems: dict[int, Problem] = {}
         self._lock = threading.Lock()
-        self._waiting: dict[int, tuple[Call, float]] = {}
+        self._waiting: dict[tuple[int, int], tuple[Call, float]] = {}
         self._running: dict[int, subprocess.Popen[bytes]] = {}
         self._worker: threading.Thread | None = None
 
     def add(self, number: int, call: Call) -> None:
+        place = number, call.event.hand % _HANDS_WAITING
         with self._lock:
-            if number in self._waiting:
-                call = call.after(self._waiting.pop(number)[0])
-            self._waiting[number] = call, time.monotonic()
+            if place in self._waiting:
+                call = call.after(self._waiting.pop(place)[0])
+            self._waiting[place] = call, time.monotonic()
             if not self._worker:
                 self._worker = threading.Thread(target=self._work, name="commands")
                 self._worker.start()
@@ -97,12 +99,12 @@ class _Lane:
             if not self._waiting:
                 self._worker = None
                 return None
-            number, (call, asked) = next(iter(self._waiting.items()))
+            place, (call, asked) = next(iter(self._waiting.items()))
             if call.times > 1:
-                self._waiting[number] = replace(call, step=0j, times=call.times - 1), asked
+                self._waiting[place] = replace(call, step=0j, times=call.times - 1), asked
             else:
-                del self._waiting[number]
-            return number, call, asked
+                del self._waiting[place]
+            return place[0], call, asked
 
     def _run(self, number: int, arguments: list[str]) -> None:
         try:

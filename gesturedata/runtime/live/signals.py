@@ -2,21 +2,27 @@
 
 import signal
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 _NAMES = ("SIGINT", "SIGTERM", "SIGHUP")
+_ECHO_SECONDS = 1
+"""One request may come twice, as from `timeout`, which also signals the process's group."""
 
 
 @contextmanager
 def noted_signals() -> Iterator[list[int]]:
-    """Signals are only put in the list, except that Ctrl-C after any of them interrupts."""
+    """The first signal is only put in the list. A later one interrupts."""
     noted: list[int] = []
+    first = 0.0
 
     def note(number: int, frame: object) -> None:
-        is_repeat = bool(noted) and number == signal.SIGINT
-        noted.append(number)
-        if is_repeat:
+        nonlocal first
+        if not noted:
+            first = time.monotonic()
+            noted.append(number)
+        elif time.monotonic() - first > _ECHO_SECONDS:
             raise KeyboardInterrupt
 
     known = [getattr(signal, name) for name in _NAMES if hasattr(signal, name)]
