@@ -1,0 +1,1 @@
+"""The parts of `label`: finding hands, following them along clips, and giving them classes."""
