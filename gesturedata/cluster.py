@@ -62,7 +62,7 @@ class Cluster:
             self._task.options(
                 num_cpus=0,
                 scheduling_strategy=NodeAffinitySchedulingStrategy(node["NodeID"], soft=False),
-            ).remote(None)
+            ).remote(None, b"")
             for node in ray.nodes()  # type: ignore[no-untyped-call]
             if node["Alive"] and node["Resources"].get("CPU")
         ]
@@ -70,13 +70,17 @@ class Cluster:
             with suppress(RayError):  # The node has just left.
                 _accepted(ray.get(check))
 
-    def submit(
-        self, function: Callable[[Item], Result], batch: list[Item]
-    ) -> Callable[[], list[Result]]:
-        """Start the work, and give a function that waits for its results."""
-        task = self._task.remote(pickle.dumps((function, batch), pickle.HIGHEST_PROTOCOL))
-        self._running.add(task)
-        return partial(self._results, task)
+    def runner(
+        self, function: Callable[[Item], Result]
+    ) -> Callable[[list[Item]], Callable[[], list[Result]]]:
+        """Gives a function that starts a batch, and itself gives one that waits for the results."""
+        sent = ray.put(pickle.dumps(function))  # Once, as it may hold a model.
+
+        def submit(batch: list[Item]) -> Callable[[], list[Result]]:
+            self._running.add(task := self._task.remote(sent, pickle.dumps(batch)))
+            return partial(self._results, task)
+
+        return submit
 
     def _results(self, task: Any) -> list[Any]:
         done, _ = ray.wait([task], timeout=_PATIENCE_SECONDS)
@@ -162,7 +166,7 @@ def _probes(paths: Iterable[str]) -> dict[str, int]:
 
 def _worker(
     release: str, sizes: dict[str, int], mark: tuple[str, str] | None
-) -> Callable[[bytes | None], list[Any] | str]:
+) -> Callable[[bytes | None, bytes], list[Any] | str]:
     """The function that nodes run. It gives results, or what makes its node unfit.
 
     It is nested so that Ray sends its code, which can then run where gesturedata is missing.
@@ -187,18 +191,17 @@ def _worker(
                 return f"may not write in the workspace {path.parent}"
         return None
 
-    def gesturedata_work(work: bytes | None) -> list[Any] | str:
+    def gesturedata_work(function: bytes | None, batch: bytes) -> list[Any] | str:
         nonlocal checked
         if not checked and (cause := fault()):
             return f"the Ray node on {socket.gethostname()} {cause}"
         checked = True
-        if work is None:
+        if function is None:
             return []
         from gesturedata.media.tuning import tuned_for_pictures
 
-        function, batch = pickle.loads(work)
         with tuned_for_pictures():
-            return [function(item) for item in batch]
+            return list(map(pickle.loads(function), pickle.loads(batch)))
 
     return gesturedata_work
 

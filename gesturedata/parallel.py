@@ -8,7 +8,6 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
-from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
@@ -80,7 +79,7 @@ def parallel_map(
     remaining = iter(items)
     batches = iter(lambda: list(islice(remaining, chunk)), [])
     if (processes or portable) and (cluster := _cluster.get()):
-        yield from _in_order(partial(cluster.submit, function), batches, cluster.cores)
+        yield from _in_order(cluster.runner(function), batches, cluster.cores)
         return
     if workers == 1:
         yield from map(function, remaining)

@@ -17,9 +17,11 @@ from gesturedata.formats.layouts import label_file
 from gesturedata.formats.manifest import (
     DIGEST_LENGTH,
     MANIFEST_NAME,
+    Inventory,
+    ListedImage,
     Manifest,
     ManifestImage,
-    read_manifest,
+    read_inventory,
     short_digest,
 )
 from gesturedata.formats.text import MAX_LABEL_BYTES, read_bytes
@@ -28,6 +30,9 @@ _LITTER = re.compile(
     r"(.*/)?(\.DS_Store|Thumbs\.db|desktop\.ini|\._[^/]*)|.*\.cache|images/.*\.npy"
 )
 _LOCK_WAIT_SECONDS = 2
+
+_Written = ListedImage | ManifestImage | str
+"""An image, or the digest of any other file."""
 
 
 def resolve_destination(destination: StrPath) -> Path:
@@ -42,9 +47,9 @@ def resolve_destination(destination: StrPath) -> Path:
     return folder
 
 
-def earlier_export(folder: Path) -> Manifest | None:
+def earlier_export(folder: Path) -> Inventory | None:
     """The export that the folder holds. A folder with anything else in it is refused."""
-    manifest = read_manifest(folder)
+    manifest = read_inventory(folder)
     if manifest is None and next(_files(folder), None):
         raise GestureDataError(
             f"{folder} is not empty and gesturedata did not make it; name a new or empty folder"
@@ -52,12 +57,12 @@ def earlier_export(folder: Path) -> Manifest | None:
     return manifest
 
 
-def check_untouched(folder: Path, manifest: Manifest, *, thorough: bool) -> bool:
+def check_untouched(folder: Path, manifest: Inventory | Manifest, *, thorough: bool) -> bool:
     """Refuse an export in which someone added or edited files; return whether none is missing.
 
     Images are compared by size, and if `thorough` by content as well.
     """
-    expected: dict[str, ManifestImage | str] = dict(manifest.files)
+    expected: dict[str, _Written] = dict(manifest.files)
     for image in manifest.images:
         if image.size is not None:
             expected[image.file] = image
@@ -109,7 +114,7 @@ def workshop_beside(folder: Path) -> Iterator[Path]:
 
 
 @contextmanager
-def replacing(folder: Path, earlier: Manifest | None, workshop: Path) -> Iterator[Path]:
+def replacing(folder: Path, earlier: Inventory | None, workshop: Path) -> Iterator[Path]:
     """Give an empty folder that takes the place of `folder`, unless someone's work is in that."""
     state = state_of(folder) if earlier else 0
     if earlier:
@@ -177,7 +182,7 @@ def _files(folder: StrPath, prefix: str = "") -> Iterator[tuple[str, os.DirEntry
                 yield name, entry
 
 
-def _is_ours(entry: os.DirEntry[str], written: ManifestImage | str | None, thorough: bool) -> bool:
+def _is_ours(entry: os.DirEntry[str], written: _Written | None, thorough: bool) -> bool:
     if written is None:
         return False
     if isinstance(written, str):

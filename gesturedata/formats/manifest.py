@@ -1,7 +1,7 @@
 """`manifest.json`: what an exported dataset knows beyond its labels."""
 
 from pathlib import Path
-from typing import Literal
+from typing import Literal, TypeVar
 
 import msgspec
 from msgspec import Struct
@@ -55,6 +55,31 @@ class Manifest(Struct, frozen=True, kw_only=True, tag_field="made_by", tag="gest
     """The `short_digest` of every other file that the export wrote."""
 
 
+class ListedImage(Struct, frozen=True, gc=False):
+    """What a `ManifestImage` says of files."""
+
+    file: str
+    split: Split | None = None
+    size: int | None = None
+    digest: str | None = None
+    label_digest: str | None = None
+
+
+class Inventory(Struct, frozen=True, kw_only=True):
+    """A `Manifest` in a third of the memory, for telling whether its export is untouched."""
+
+    version: str
+    layout: str
+    classes: ClassList
+    notes: tuple[str, ...] = ()
+    images: list[ListedImage]
+    pictures: Pictures = "copied"
+    files: dict[str, str] = {}
+
+
+Form = TypeVar("Form", Manifest, Inventory)
+
+
 def short_digest(content: bytes) -> str:
     return digest_of(content)[:DIGEST_LENGTH]
 
@@ -66,6 +91,14 @@ class _Stamp(Struct):
 
 def read_manifest(folder: Path) -> Manifest | None:
     """The folder's manifest, or None if gesturedata did not write one there."""
+    return _read(folder, Manifest)
+
+
+def read_inventory(folder: Path) -> Inventory | None:
+    return _read(folder, Inventory)
+
+
+def _read(folder: Path, form: type[Form]) -> Form | None:
     path = folder / MANIFEST_NAME
     try:
         content = read_bytes(str(path), _MAX_MANIFEST_BYTES)
@@ -80,7 +113,7 @@ def read_manifest(folder: Path) -> Manifest | None:
             return None
         if stamp.format != MANIFEST_FORMAT:
             raise GestureDataError(f"{path} was written by a newer gesturedata; upgrade to read it")
-        return msgspec.json.decode(content, type=Manifest)
+        return msgspec.json.decode(content, type=form)
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
         if ours:
             raise GestureDataError(f"{path} is damaged: {error}") from error

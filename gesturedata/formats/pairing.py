@@ -34,7 +34,11 @@ class ImageIndex:
 
     def __init__(self, survey: Survey) -> None:
         self._meanings = survey.meanings
+        self._plain: dict[str, str] = {}
+        """The folder of each name that is just a key and `.jpg`, and alone with that key.
+        These strings are the survey's own, which saves 300 MB on a million images."""
         self._by_key: dict[str, Images] = {}
+        """All other images."""
         self._in_folder: dict[tuple[str, str], Images] = {}
         """Only for the keys that several images share."""
         self._by_meanings: dict[frozenset[str], list[str]] = {}
@@ -46,28 +50,32 @@ class ImageIndex:
             for word in survey.meanings[folder] | meanings_of(os.path.basename(folder)):
                 self._by_word.setdefault(word, {})[folder] = None
             for name in names:
-                key, path = name_key(name[: name.rfind(".")]), folder + os.sep + name
-                first = self._by_key.setdefault(key, (path,))[0]
-                if first is not path:
-                    shared.setdefault(key, [first]).append(path)
+                key = name_key(name[: name.rfind(".")])
+                if found := self._with_key(key):
+                    shared.setdefault(key, [found[0]]).append(folder + os.sep + name)
+                elif name == key + ".jpg":
+                    self._plain[name] = folder
+                else:
+                    self._by_key[key] = (folder + os.sep + name,)
         for key, paths in shared.items():
+            self._plain.pop(key + ".jpg", None)
             self._by_key[key] = tuple(paths)
             for path in paths:
                 place = (folder_of(path), key)
                 self._in_folder[place] = (*self._in_folder.get(place, ()), path)
 
     def knows(self, stem: str) -> bool:
-        return name_key(_parts(self.as_stem(stem))[1]) in self._by_key
+        return bool(self._with_key(name_key(_parts(self.as_stem(stem))[1])))
 
     def as_stem(self, text: str) -> str:
         """`a.jpg.xml` labels `a.jpg.jpg` if there is one, and otherwise `a.jpg`."""
-        return text + _ANY_SUFFIX if name_key(text) in self._by_key else text
+        return text + _ANY_SUFFIX if self._with_key(name_key(text)) else text
 
     def near(self, name: str, folder: str, meanings: frozenset[str]) -> Images:
         """In `folder` itself or its counterpart, as `images/train` is to `labels/train`."""
         inner, stem, suffix = _parts(name)
         key = name_key(stem)
-        found = self._by_key.get(key, ())
+        found = self._with_key(key)
         if not found:
             return ()
         if inner and not _ABSOLUTE.match(inner):
@@ -87,7 +95,7 @@ class ImageIndex:
         """In a folder that is called as in `name`, wherever that lies."""
         inner, stem, _ = _parts(name)
         key = name_key(stem)
-        found = self._by_key.get(key, ())
+        found = self._with_key(key)
         if not (found and inner):
             return ()
         word = next(filter(None, map(meaning_of, reversed(inner.split("/")))), "")
@@ -99,7 +107,7 @@ class ImageIndex:
     def far(self, name: str, meanings: frozenset[str], *, has_near: bool) -> Images:
         """Anywhere else, unless `has_near`: others from the same place found theirs nearer."""
         stem = _parts(name)[1]
-        found = self._by_key.get(name_key(stem), ())
+        found = self._with_key(name_key(stem))
         if not found or (len(found) == 1 and _NEVER_RECURS.search(stem)):
             return found
         if has_near and not _NEVER_RECURS.search(stem):
@@ -119,6 +127,10 @@ class ImageIndex:
     def reserve(self, image: str) -> None:
         """Keep far matches out of the folder of an image that has its annotation near it."""
         self._reserved.add(folder_of(image))
+
+    def _with_key(self, key: str) -> Images:
+        folder = self._plain.get(name := key + ".jpg")
+        return self._by_key.get(key, ()) if folder is None else (folder + os.sep + name,)
 
     def _within(self, key: str, folders: Iterable[str]) -> Images:
         return tuple(path for folder in folders for path in self._in_folder.get((folder, key), ()))

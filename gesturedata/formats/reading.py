@@ -68,12 +68,12 @@ class Reading:
     @property
     def inputs(self) -> list[str]:
         """Every file whose change could change the result."""
-        return self._survey.files()
+        return list(self._survey.files())
 
     def stamp(self) -> str:
         """Equal for two readings whose options and files' names, sizes and times are equal."""
         digest = xxhash.xxh3_128(ascii(replace(self._options, workers=None, images=None)).encode())
-        for path in self.inputs:
+        for path in self._survey.files():
             try:
                 status = os.stat(path)
                 state = f"{path}\0{status.st_size}\0{status.st_mtime_ns}\0{status.st_ino}\0"

@@ -67,10 +67,8 @@ class Survey:
         if one_file:
             self.nearby = set(self.images)
 
-    def files(self) -> list[str]:
-        return list(
-            chain(*map(paths_in, (self.descriptions, self.lists, self.labels, self.images)))
-        )
+    def files(self) -> Iterable[str]:
+        return chain(*map(paths_in, (self.descriptions, self.lists, self.labels, self.images)))
 
     def _scan(self, root: str, *, labels: bool, images: bool) -> None:
         *_, top = enclosing = enclosing_folders(root)

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import closing
 from functools import partial
+from operator import attrgetter
 from pathlib import Path
 
 import msgspec
@@ -22,6 +23,7 @@ from gesturedata.formats.manifest import (
     DIGEST_LENGTH,
     MANIFEST_NAME,
     MANIFEST_OPENING,
+    Inventory,
     Manifest,
     Pictures,
 )
@@ -35,6 +37,8 @@ from gesturedata.formats.stems import with_stems
 from gesturedata.parallel import parallel_map
 from gesturedata.progress import track
 from gesturedata.records import SPLITS, ClassList, Sample, Split
+
+_WORTH_PROCESSES = 20_000
 
 
 class Written(Struct, frozen=True, kw_only=True):
@@ -121,10 +125,10 @@ class _Export:
             problems=tuple(self.problems),
         )
 
-    def is_in(self, earlier: Manifest) -> bool:
+    def is_in(self, earlier: Inventory) -> bool:
         """Whether the earlier export is this one, and still whole."""
-        settings = replace(earlier, version="", images=[], files={})
-        if settings != self._head or len(earlier.images) != len(self._samples):
+        settings = attrgetter("layout", "classes", "notes", "pictures")
+        if settings(earlier) != settings(self._head) or len(earlier.images) != len(self._samples):
             return False
         version = _Version(self._head.classes)
         try:
@@ -142,7 +146,14 @@ class _Export:
         version = _Version(self._head.classes)
         write = partial(write_image, f"{root}/", self._layout, self._head.pictures, self._ids)
         workers = 1 if self._head.pictures == "none" else self._workers
-        results = parallel_map(write, with_stems(self._samples), workers=workers, chunk=32)
+        many = len(self._samples) > _WORTH_PROCESSES
+        results = parallel_map(
+            write,
+            with_stems(self._samples),
+            workers=workers,
+            chunk=128 if many else 32,
+            processes=many,
+        )
         with (
             SharedFiles(root, self._layout, self._ids, set(self.splits)) as shared,
             (root / MANIFEST_NAME).open("wb") as manifest,

@@ -1,7 +1,7 @@
 """`augment`: keeping the workspace's augmented copies equal to what its settings ask for."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import chain, zip_longest
 
@@ -30,6 +30,14 @@ class AugmentReport(Struct, frozen=True, kw_only=True):
     removed: int = 0
     preview: str | None = None
     problems: tuple[Problem, ...] = ()
+
+
+class _Wanted(Struct, frozen=True, gc=False):
+    """The ids in an `Order`, which is too large to hold for each of a million images."""
+
+    copies: tuple[str, ...]
+    original: str
+    label: str | None
 
 
 def augment(
@@ -98,23 +106,28 @@ def _refresh(workspace: Workspace, settings: AugmentSettings, workers: int | Non
         return replace(last, preview=str(preview))
 
     classes = workspace.classes.class_list()
-    training = workspace.rows(f"{_labelled(workspace)} AND split = 'train'")
-    orders = [_order_for(row, settings, classes) for row in training]
-    usable = {id for order in orders for id in order.recipes if media.copy_name(id) in files}
+
+    def order_for(original: str) -> Order:
+        return _order_for(workspace.original(original), settings, classes)
+
+    wanted = [
+        _Wanted(tuple(_order_for(row, settings, classes).recipes), row.id, _first_label(row))
+        for row in workspace.rows(f"{_labelled(workspace)} AND split = 'train'")
+    ]
+    usable = {id for it in wanted for id in it.copies if media.copy_name(id) in files}
     removed = _remove_copies_except(workspace, usable)
     present = _copy_ids(workspace)
-    missing = [
-        Order(order.original, recipes)
-        for order in orders
-        if (recipes := {id: recipe for id, recipe in order.recipes.items() if id not in present})
-    ]
     problems: list[Problem] = []
-    if missing:
+    if lacking := [it.original for it in wanted if not present.issuperset(it.copies)]:
         from gesturedata.stages.copies import add_copies  # Slow, as it loads albumentations.
 
-        problems = add_copies(workspace, missing, classes, workers)
-    report = AugmentReport(originals=len(orders), copies=workspace.count(COPIES))
-    shown = _draw_preview(workspace, orders)
+        missing = (
+            Order(order.original, {id: r for id, r in order.recipes.items() if id not in present})
+            for order in map(order_for, lacking)
+        )
+        problems = add_copies(workspace, missing, len(lacking), classes, workers)
+    report = AugmentReport(originals=len(wanted), copies=workspace.count(COPIES))
+    shown = _draw_preview(workspace, map(order_for, _classes_in_turn(wanted)))
     if not problems:
         workspace.save_result("augment", report)
     return replace(
@@ -152,20 +165,27 @@ def _remove_copies_except(workspace: Workspace, wanted: set[str]) -> int:
     return len(present - wanted)
 
 
-def _draw_preview(workspace: Workspace, orders: Sequence[Order]) -> bool:
-    """Show a few originals beside a stored copy of each, taking the classes in turn."""
+def _first_label(row: Row) -> str | None:
+    return row.boxes[0].label if row.boxes else None
+
+
+def _classes_in_turn(wanted: list[_Wanted]) -> Iterator[str]:
+    by_class = defaultdict(list)
+    for it in sorted(wanted, key=lambda it: it.copies):
+        by_class[it.label].append(it.original)
+    return filter(None, chain.from_iterable(zip_longest(*by_class.values())))
+
+
+def _draw_preview(workspace: Workspace, orders: Iterable[Order]) -> bool:
+    """Show the first few originals beside a stored copy of each."""
     from gesturedata.media.images import encode_jpeg, read_rgb
     from gesturedata.media.sheets import Tile, contact_sheet
 
     def tile(row: Row, caption: str) -> Tile:
         return Tile(read_rgb(workspace.checked_path(row)), row.boxes or (), caption)
 
-    by_class = defaultdict(list)
-    for order in sorted(orders, key=lambda order: list(order.recipes)):
-        by_class[next((box.label for box in order.original.boxes or ()), None)].append(order)
-    in_turn = filter(None, chain.from_iterable(zip_longest(*by_class.values())))
     tiles: list[Tile] = []
-    for order in in_turn:
+    for order in orders:
         if copy := next(filter(None, map(workspace.row, order.recipes)), None):
             with suppress(BadInput, OSError):  # A source may have gone since its copy was made.
                 tiles += [tile(order.original, "original"), tile(copy, str(order.recipes[copy.id]))]

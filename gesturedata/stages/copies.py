@@ -1,6 +1,6 @@
 """Making augmented copies: their files first, and then their rows."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from functools import partial
 
 from gesturedata.errors import BadInput, Problem
@@ -17,14 +17,18 @@ from gesturedata.workspace.store import MediaStore
 
 
 def add_copies(
-    workspace: Workspace, orders: Sequence[Order], classes: ClassList, workers: int | None
+    workspace: Workspace,
+    orders: Iterable[Order],
+    total: int,
+    classes: ClassList,
+    workers: int | None,
 ) -> list[Problem]:
     """Carry out the orders, and return the originals that could not be read."""
     problems = []
     work = partial(_write_copies, workspace.media, classes)
     with tuned_for_pictures():
         outcomes = parallel_map(work, orders, workers=workers, chunk=8, processes=True)
-        for outcome in track(outcomes, "Augmenting", len(orders)):
+        for outcome in track(outcomes, "Augmenting", total):
             if isinstance(outcome, Problem):
                 problems.append(outcome)
             else:

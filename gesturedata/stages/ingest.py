@@ -11,7 +11,7 @@ from msgspec.structs import asdict, replace
 
 from gesturedata.errors import Problem, UsageError
 from gesturedata.files import StrPath, one_or_many
-from gesturedata.formats.manifest import read_manifest
+from gesturedata.formats.manifest import read_inventory
 from gesturedata.media.finding import find_media
 from gesturedata.media.header import is_image_name
 from gesturedata.media.strictness import Strictness, max_change
@@ -75,7 +75,7 @@ def ingest(
     namer, workers = Namer(pattern, gesture, person), worker_count(workers)
     problems: list[Problem] = []
     # The pictures in our own exports are not new.
-    roots = find_media(one_or_many(paths), problems, lambda folder: read_manifest(Path(folder)))
+    roots = find_media(one_or_many(paths), problems, lambda folder: read_inventory(Path(folder)))
     photo_roots = {path: root for path, root in roots.items() if is_image_name(path)}
     video_roots = {path: root for path, root in roots.items() if path not in photo_roots}
     photo_names: Counter[Names] = Counter()
