@@ -47,12 +47,17 @@ def read_config(path: StrPath, kind: type[Config]) -> Config:
 
 
 def read_value(text: str, kind: Any, place: str) -> Any:
-    """Read what was typed on a command line as the file's value at `place` would be."""
+    """Read what was typed on a command line for `place`. A list may be written as `a,b`."""
+    shapes = {get_origin(shape) or shape for shape, _ in choices_of(kind)}
+    node: Any = ScalarNode("", text)
     try:
-        node = compose_yaml(text) if text[:1] in ("[", "{") else None
-        return _Reader(numbered=False).read(node or ScalarNode("", text), kind, place)
+        if text.startswith(("[", "{")) and (str not in shapes or shapes & {*_LISTS}):
+            node = compose_yaml(text)
+        elif shapes & {*_LISTS} and text not in _NULL and ("," in text or str not in shapes):
+            node = SequenceNode("", [ScalarNode("", part.strip()) for part in text.split(",")])
+        return _Reader(numbered=False).read(node, kind, place)
     except BadInput as error:
-        raise UsageError(f"{error.place or place}: {error}") from None
+        raise UsageError(f"{place}: {error}") from None
 
 
 def compose_yaml(text: str) -> Node | None:
@@ -73,6 +78,10 @@ def compose_yaml(text: str) -> Node | None:
     except (yaml.YAMLError, ValueError, OverflowError) as error:
         mark = getattr(error, "problem_mark", None)
         cause = getattr(error, "problem", None) or "it holds characters that YAML forbids"
+        if mark and re.search(
+            r"[:-] +(\{[^:]*\}|[*@%`])", "".join(text.splitlines()[mark.line :][:1])
+        ):
+            cause += "; text that starts with { or * needs quotes"
         raise BadInput(f"damaged YAML ({cause})", mark and f"line {mark.line + 1}") from None
 
 
@@ -105,11 +114,11 @@ def _root_of(path: StrPath) -> Node:
     return root
 
 
-def _choices(kind: Any) -> list[tuple[Any, Any]]:
+def choices_of(kind: Any) -> list[tuple[Any, Any]]:
     """Each member of a union, as its bare shape and as the full type with its limits."""
     bare = get_args(kind)[0] if get_origin(kind) is Annotated else kind
     if get_origin(bare) in (Union, UnionType):
-        return [choice for member in get_args(bare) for choice in _choices(member)]
+        return [choice for member in get_args(bare) for choice in choices_of(member)]
     return [(bare, kind)]
 
 
@@ -159,7 +168,7 @@ class _Reader:
 
     def read(self, node: Node, kind: Any, place: str, depth: int = 0) -> Any:
         self.count(node, place, depth)
-        choices = _choices(str | list[Any] | dict[str, Any] if kind is Any else kind)
+        choices = choices_of(str | list[Any] | dict[str, Any] if kind is Any else kind)
         structs = [shape for shape, _ in choices if _is_struct(shape)]
         if isinstance(node, ScalarNode) and not node.style and node.value in _NULL:
             if structs and not node.value:  # A heading alone asks for its defaults.
@@ -241,6 +250,10 @@ class _Reader:
             elif len(kinds) > 1:
                 raise self.fault(f"needs the key {field}: {' or '.join(tagged)}", node, place)
         fields = {field.encode_name: field for field in msgspec.structs.fields(kind)}
+        # Before any key is called unknown, as a newer format may have new ones.
+        has_format = not depth and "format" in entries and "format" in fields
+        if has_format and self.read(entries["format"][1], int, "format") > fields["format"].default:
+            raise BadInput("it is written for a newer gesturedata; upgrade to read it")
         values = {}
         for name, (key, value) in entries.items():
             inner = _within(place, name)
