@@ -7,8 +7,8 @@ import typer
 from typer.core import TyperGroup
 
 _ORDER_OF_WORK = (
-    "demo ingest import convert status list classes reject restore dedupe curate check split"
-    " augment export models train evaluate compare predict"
+    "demo run ingest import convert status list classes reject restore dedupe label curate check"
+    " split augment export models train evaluate compare deploy predict live"
 )
 
 
@@ -27,6 +27,13 @@ app = typer.Typer(
 )
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print the report to stdout as JSON.")]
+HandModel = Annotated[
+    Path | None,
+    typer.Option(
+        metavar="FILE",
+        help="The hand detector's file. [default: $GESTUREDATA_HAND_MODEL, or a download]",
+    ),
+]
 Seed = Annotated[int, typer.Option(min=0, help="Seed for every random choice.")]
 Workers = Annotated[int | None, typer.Option(min=1, help="Cores to use. [default: all]")]
 

@@ -5,16 +5,16 @@ from typing import Annotated
 
 import typer
 
-from gesturedata.cli.app import AsJson, Workers, app
+from gesturedata.cli.app import AsJson, HandModel, Workers, app
 from gesturedata.cli.output import count, finish, print_json, table
 from gesturedata.errors import UsageError
 from gesturedata.progress import say
 
 
 def _complete_model(start: str) -> list[str]:
-    from gesturetrain.designs import DESIGNS
+    from gesturetrain.designs import MODELS
 
-    return [name for name in DESIGNS if name.startswith(start)]
+    return [name for name in MODELS if name.startswith(start)]
 
 
 def parse_settings(changes: list[str] | None) -> dict[str, str]:
@@ -61,9 +61,10 @@ def train(
     weights: Annotated[
         str | None,
         typer.Option(
-            metavar="FILE|RUN|none", help="Start from these. [default: download COCO weights]"
+            metavar="FILE|RUN|none", help="Start from these. [default: download pretrained ones]"
         ),
     ] = None,
+    hand_model: HandModel = None,
     withhold: Annotated[
         list[str] | None,
         typer.Option(metavar="CLASS", help="Leave out the images that show it. Repeatable."),
@@ -99,6 +100,7 @@ def train(
             time=time,
             resume=resume,
             weights=weights,
+            hand_model=hand_model,
             withhold=withhold or (),
             recipe=recipe,
             settings=parse_settings(changes),
@@ -111,7 +113,7 @@ def train(
         raise
     best = report.validation
     summary = [
-        f"Trained {report.model} for {count(report.epochs, 'epoch')}; the best was {best.epoch}.",
+        f"Trained {report.model} for {count(report.epochs, 'epoch')}; kept epoch {best.epoch}.",
         f"Validation: mAP50 {best.map50:.3f}, mAP50-95 {best.map50_95:.3f}; precision "
         f"{best.precision:.3f} and recall {best.recall:.3f} at confidence {best.threshold:.3f}.",
         *report.notes,

@@ -13,6 +13,8 @@ HandNetwork = Callable[[Floats], Sequence[Floats]]
 """From batch x RGB x 240 x 320 to each anchor's corners, and its scores for no hand and hand."""
 
 WIDTH, HEIGHT = 320, 240
+PARAMETERS, GFLOPS = 273_888, 0.2
+"""Counted over the convolutions of the pinned file."""
 _SAME_HAND_OVERLAP = 0.3
 
 

@@ -18,7 +18,7 @@ from gesturedata.workflows.evaluation import write_json
 from gesturedata.workflows.prediction import find_model
 from gesturedata.workflows.prepare import named_data
 from gesturedata.workspace.opening import workspace_root
-from gesturetrain.designs import ABLATIONS, DESIGNS
+from gesturetrain.designs import ABLATIONS, MODELS
 from gesturetrain.evaluation.comparing import CompareReport, compare_entries
 from gesturetrain.evaluation.entries import entries_of
 from gesturetrain.evaluation.exam import check_has_split, check_split, exam_for
@@ -109,10 +109,10 @@ def _listed(
     listed: list[str | Path] = []
     for entry in *ABLATIONS.get(ablation or "", ()), *named:
         try:
-            is_model = isinstance(entry, str) and entry in DESIGNS
+            is_model = isinstance(entry, str) and entry in MODELS
             listed.append(str(entry) if is_model else find_model(entry, workspace))
         except GestureDataError as error:
-            raise UsageError(f"{error}. The models are {', '.join(DESIGNS)}") from error
+            raise UsageError(f"{error}. The models are {', '.join(MODELS)}") from error
     return list(dict.fromkeys(listed))
 
 

@@ -20,11 +20,11 @@ from gesturedata.progress import say
 from gesturedata.workflows.prepare import named_data, prepare_dataset
 from gesturedata.workspace.opening import workspace_root
 from gesturetrain.dataset import Dataset, read_dataset
-from gesturetrain.designs import DESIGNS, design_named
+from gesturetrain.designs import DESIGNS, check_model
 from gesturetrain.evaluation.exam import UNCHECKED_SPLIT
 from gesturetrain.folders import CONVERTED_NAME, claimed_folder, latest_unfinished, locked
 from gesturetrain.runs import WEIGHTS_NAME, Validation, find_dataset, is_run, read_run
-from gesturetrain.settings import RECIPES, Request, checked_changes, seconds_of
+from gesturetrain.settings import QUICK, RECIPES, Request, Settings, checked_changes, seconds_of
 
 DEFAULT_MODEL = "acbot"
 
@@ -57,11 +57,16 @@ def models(*, classes: int = 14, imgsz: int = 640) -> list[ModelInfo]:
     if not 1 <= classes <= 10_000:
         raise UsageError(f"the number of classes must be from 1 to 10,000, not {classes}")
     checked_changes({"imgsz": imgsz})
+    from gesturetrain.quick.detector import quick_size_of
     from gesturetrain.sizes import size_of
 
+    summary = "A hand detector and a classifier of its crops, for small data and no GPU"
     return [
-        ModelInfo(name, *size_of(name, classes, imgsz), design.baseline, design.summary)
-        for name, design in DESIGNS.items()
+        ModelInfo(QUICK, *quick_size_of(classes + 1, Settings().crop), QUICK, summary),
+        *(
+            ModelInfo(name, *size_of(name, classes, imgsz), design.baseline, design.summary)
+            for name, design in DESIGNS.items()
+        ),
     ]
 
 
@@ -77,6 +82,7 @@ def train(
     time: str | float | None = None,
     resume: bool | StrPath = False,
     weights: StrPath | None = None,
+    hand_model: StrPath | None = None,
     withhold: Iterable[str] = (),
     recipe: str | None = None,
     settings: Mapping[str, object] | None = None,
@@ -87,9 +93,9 @@ def train(
     """Train a detector, `acbot` unless named, on the workspace or on the dataset `data`.
 
     `time` is minutes, or text such as `90s` or `2h`. `weights` is a file, a run or `"none"`; left
-    out, the baseline's COCO weights are downloaded. `resume` is a run, or True for `out` or the
-    latest unfinished run. The same call again also continues a run that was stopped, and returns
-    at once if `out` holds it finished.
+    out, pretrained weights are downloaded, as is the `hand_model` that `quick` needs. `resume` is a
+    run, or True for `out` or the latest unfinished run. The same call again also continues a run
+    that was stopped, and returns at once if `out` holds it finished.
     """
     seconds = None if time is None else seconds_of(time)
     limits = _given(epochs=epochs, imgsz=imgsz, batch=batch, seconds=seconds)
@@ -110,7 +116,7 @@ def train(
         folder = _path_or_run(named, runs) if named else latest_unfinished(runs, model)
         request = _stored_request(folder, asked)
         with locked(folder):
-            return _finish(folder, request, None, device, workers)
+            return _finish(folder, request, None, hand_model, device, workers)
     near = out_folder.parent if out_folder else runs
     with exported(workspace, data, near) as (source, is_new, problems):
         dataset = read_dataset(source, request.withhold)
@@ -120,7 +126,7 @@ def train(
                 dataset = read_dataset(
                     Path(shutil.move(source, folder / CONVERTED_NAME)), request.withhold
                 )
-            report = _finish(folder, request, dataset, device, workers)
+            report = _finish(folder, request, dataset, hand_model, device, workers)
     return replace(report, problems=(*problems, *report.problems))
 
 
@@ -147,9 +153,11 @@ def _request(asked: dict[str, Any]) -> Request:
         request = msgspec.convert({"model": DEFAULT_MODEL, **asked}, Request)
     except msgspec.ValidationError as error:
         raise UsageError(str(error).replace("$.", "")) from error
-    design_named(request.model)
+    check_model(request.model)
     if request.recipe not in RECIPES:
         raise UsageError(f"there is no recipe {request.recipe!r}; choose from {', '.join(RECIPES)}")
+    if request.model == QUICK and request.recipe != "default":
+        raise UsageError(f"the recipe {request.recipe} is for the YOLO designs, not for quick")
     return request
 
 
@@ -211,17 +219,24 @@ def _finish(
     folder: Path,
     request: Request,
     dataset: Dataset | None,
+    hand_model: StrPath | None,
     device: str | int | None,
     workers: int | None,
 ) -> TrainReport:
+    unread: list[Problem] = []
     if is_run(folder) and (run := read_run(folder)).finished:
         say(f"{folder} has already finished training.")
     else:
         dataset = dataset or read_dataset(find_dataset(folder), request.withhold)
-        from gesturetrain.evaluation.calibration import calibrate
-        from gesturetrain.fitting import fit
+        if request.model == QUICK:
+            from gesturetrain.quick.fitting import fit_quick
 
-        run = calibrate(folder, fit(folder, request, dataset, device, workers), workers)
+            run, unread = fit_quick(folder, request, dataset, hand_model, device, workers)
+        else:
+            from gesturetrain.evaluation.calibration import calibrate
+            from gesturetrain.fitting import fit
+
+            run = calibrate(folder, fit(folder, request, dataset, device, workers), workers)
     assert run.validation is not None
     return TrainReport(
         folder=folder,
@@ -232,5 +247,5 @@ def _finish(
         seconds=run.seconds,
         validation=run.validation,
         notes=run.dataset.notes,
-        problems=dataset.problems if dataset else (),
+        problems=(*dataset.problems, *unread) if dataset else (),
     )

@@ -28,7 +28,8 @@ def draw_curves(folder: Path, history: History) -> None:
     for axes, names in zip(figure.subplots(2, 3).flat, panels, strict=True):
         for name in names:
             points = [(row["epoch"], row[name]) for row in history if name in row]
-            axes.plot(*zip(*points, strict=True), marker=".", label=name)
+            if points:
+                axes.plot(*zip(*points, strict=True), marker=".", label=name)
         axes.set_xlabel("epoch")
         axes.legend(loc="best")
     picture = io.BytesIO()

@@ -3,23 +3,19 @@
 import re
 import subprocess
 import tempfile
-from importlib.metadata import version
 from pathlib import Path
-from platform import python_version
 
-import cv2
 import ultralytics
 from msgspec.structs import replace
 
 from gesturedata.errors import GestureDataError, UsageError
-from gesturedata.progress import say
+from gesturetrain.beginning import announce, new_run
 from gesturetrain.dataset import Dataset
 from gesturetrain.hardware import choose_device, thread_count
 from gesturetrain.isolation import silenced
 from gesturetrain.loop import Loop
 from gesturetrain.model import Detector
-from gesturetrain.pace import spoken
-from gesturetrain.runs import CHECKPOINT_NAME, DatasetLink, Run, read_run, way_to, write_run
+from gesturetrain.runs import CHECKPOINT_NAME, Run, read_run, write_run
 from gesturetrain.settings import Request, Settings, for_carried_weights, settings_for
 from gesturetrain.starting import starting_model
 
@@ -43,7 +39,7 @@ def fit(
         raise UsageError(f"a batch of {run.settings.batch} cannot be shared by GPUs {device}")
     write_run(folder, run)
     threads = thread_count(workers)
-    _announce(run, folder, threads)
+    announce(run, folder, threads)
     with tempfile.TemporaryDirectory() as scratch, silenced():
         arguments = Loop.arguments(folder, Path(scratch, "ultralytics"), device, threads)
         loop = Loop(overrides=arguments, dataset=dataset)
@@ -63,37 +59,6 @@ def _begin(
     folder: Path, request: Request, settings: Settings, dataset: Dataset, device: str
 ) -> tuple[Detector, Run]:
     model, start = starting_model(request, dataset, settings.imgsz)
-    link = DatasetLink(
-        version=dataset.version,
-        relative=way_to(dataset.folder, folder),
-        absolute=str(dataset.folder.resolve()),
-        train_images=len(dataset.train),
-        val_images=len(dataset.val),
-        notes=dataset.notes,
-    )
-    libraries = {name: version(name) for name in ("gesturedata", "torch", "numpy")}
-    libraries.update(
-        ultralytics=ultralytics.__version__, opencv=cv2.__version__, python=python_version()
-    )
-    return model, Run(
-        request=request,
-        settings=for_carried_weights(settings, request, start.carried_share),
-        classes=dataset.classes.names,
-        withheld=dataset.withheld,
-        dataset=link,
-        start=start,
-        device=device,
-        libraries=libraries,
-    )
-
-
-def _announce(run: Run, folder: Path, threads: int) -> None:
-    settings = run.settings
-    place = {"cpu": f"{threads} CPU core{'s' * (threads > 1)}", "mps": "the Apple GPU"}
-    limits = [f"{settings.epochs} epoch{'s' * (settings.epochs > 1)}"] if settings.epochs else []
-    limits += [spoken(settings.seconds)] if settings.seconds else []
-    say(
-        f"Training {run.model}{'' if run.start.weights else ' from scratch'} on "
-        f"{run.dataset.train_images:,} images at {settings.imgsz} px, for {' or '.join(limits)}, "
-        f"on {place.get(run.device, f'GPU {run.device}')}, into {folder}"
-    )
+    settings = for_carried_weights(settings, request, start.carried_share)
+    libraries = {"ultralytics": ultralytics.__version__}
+    return model, new_run(folder, request, settings, dataset, start, device, libraries)

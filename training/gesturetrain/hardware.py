@@ -33,6 +33,15 @@ def torch_device(name: str) -> torch.device:
     return torch.device(name if name.isalpha() else f"cuda:{name.split(',')[0]}")
 
 
+def hardware_name(device: torch.device) -> str:
+    """As it reads in a sentence."""
+    if device.type == "cuda":
+        return torch.cuda.get_device_name(device)
+    threads = torch.get_num_threads()
+    cpu = f"the CPU ({threads} {'core' if threads == 1 else 'cores'})"
+    return cpu if device.type == "cpu" else "the Apple GPU"
+
+
 def autocast_type(precision: str, device: torch.device) -> torch.dtype | None:
     """The type to train in, or None for float32. `auto` takes only what the hardware has."""
     if precision != "auto":

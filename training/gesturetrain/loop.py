@@ -15,7 +15,6 @@ from ultralytics.models.yolo.detect import DetectionTrainer
 from ultralytics.utils import DEFAULT_CFG, RANK
 from ultralytics.utils.torch_utils import init_seeds, unwrap_model
 
-from gesturedata.errors import GestureDataError
 from gesturetrain.dataset import Dataset, read_dataset
 from gesturetrain.hardware import autocast_type, keep_freed_memory, thread_count
 from gesturetrain.isolation import Isolated
@@ -24,7 +23,7 @@ from gesturetrain.loading import TrainingPictures, ValidationPictures
 from gesturetrain.losses import criterion_for
 from gesturetrain.model import Detector
 from gesturetrain.optimizers import lay_out_like_parameters, optimizer_for
-from gesturetrain.pace import Pace
+from gesturetrain.pace import Pace, diverged
 from gesturetrain.runs import find_dataset, read_run
 from gesturetrain.validation import Validator
 
@@ -199,10 +198,7 @@ class Loop(Isolated, DetectionTrainer):
 
     def _handle_nan_recovery(self, epoch: int) -> bool:
         if not all(loss.isfinite() for loss in self.tloss.values()):
-            raise GestureDataError(
-                f"training diverged in epoch {epoch + 1}. Start anew with a lower rate, "
-                f"such as `--set lr={self.settings.lr / 4:g}`, or `--set precision=float32`"
-            )
+            raise diverged(epoch + 1, self.settings)
         return False
 
     def save_metrics(self, metrics: dict[str, float]) -> None:

@@ -12,11 +12,14 @@ from gesturetrain.settings import Settings
 BLOCK_ROWS = 64
 
 
-def optimizer_for(model: nn.Module, settings: Settings) -> torch.optim.Optimizer:
+def optimizer_for(
+    model: nn.Module, settings: Settings, hidden_suffix: str = ".conv"
+) -> torch.optim.Optimizer:
+    """The names of the model's hidden convolutions end in `hidden_suffix`."""
     hidden = {
         module.weight
         for name, module in model.named_modules()
-        if isinstance(module, nn.Conv2d) and name.endswith(".conv") and module.groups == 1
+        if isinstance(module, nn.Conv2d) and name.endswith(hidden_suffix) and module.groups == 1
     }
     groups: dict[str, list[Tensor]] = {"matrix": [], "weight": [], "bn": [], "bias": []}
     for name, parameter in model.named_parameters():

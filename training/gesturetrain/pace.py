@@ -4,6 +4,7 @@ import math
 import statistics
 import time
 
+from gesturedata.errors import GestureDataError
 from gesturetrain.settings import Settings
 
 _IMAGES_BETWEEN_PAUSES = 800
@@ -15,6 +16,13 @@ def spoken(seconds: float) -> str:
     if seconds < 90:
         return f"{seconds:.0f} s"
     return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
+
+
+def diverged(epoch: int, settings: Settings) -> GestureDataError:
+    return GestureDataError(
+        f"training diverged in epoch {epoch}. Start anew with a lower rate, "
+        f"such as `--set lr={settings.lr / 4:g}`, or `--set precision=float32`"
+    )
 
 
 class Pace:

@@ -27,8 +27,10 @@ class Validation(Struct, frozen=True, kw_only=True):
     precision: float
     recall: float
     threshold: float
-    """The confidence that gave the best F1."""
+    """The confidence from which a detection counts."""
     map50_by_class: dict[str, float]
+    sure_score: float | None = None
+    """The confidence that nearly all right detections reach; `live` starts gestures near it."""
 
 
 class DatasetLink(Struct, frozen=True, kw_only=True):

@@ -47,6 +47,16 @@ class Settings(Struct, frozen=True, kw_only=True):
     objectness_weights: LevelWeights = (4.0, 1.0, 0.4)
     positive_weights: LevelWeights = (1.5, 1.0, 0.5)
 
+    crop: Annotated[int, Meta(ge=64, le=512, multiple_of=32)] = 96
+    unknown_shapes: Share = 0.35
+
+
+QUICK = "quick"
+_FOR_QUICK = (
+    "epochs seconds batch optimizer lr final_lr_share momentum weight_decay mirror crop"
+    " unknown_shapes"
+)
+NOT_FOR_QUICK = frozenset(Settings.__struct_fields__) - set(_FOR_QUICK.split())
 
 _PAPER: dict[str, Any] = {
     "imgsz": 640,
@@ -126,6 +136,16 @@ def settings_for(request: Request, train_images: int, *, on_cpu: bool) -> Settin
         "epochs": min(max(math.ceil(images_to_show / train_images), 3), 300),
         **RECIPES[request.recipe],
     }
-    if "seconds" in request.changes:
-        values["epochs"] = None
-    return msgspec.convert(values | request.changes, Settings)
+    return _changed(values, request)
+
+
+def quick_settings_for(request: Request, train_images: int, classes: int) -> Settings:
+    """More classes take longer to tell apart. The papers' recipes are not for this design."""
+    crops_to_show = min(max(4000 * classes, 24_000), 80_000)
+    epochs = min(max(math.ceil(crops_to_show / train_images), 3), 200)
+    return _changed({"epochs": epochs, "batch": 32, "lr": 0.005}, request)
+
+
+def _changed(values: dict[str, Any], request: Request) -> Settings:
+    until_time_is_up = {"epochs": None} if "seconds" in request.changes else {}
+    return msgspec.convert(values | until_time_is_up | request.changes, Settings)

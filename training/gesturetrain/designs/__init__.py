@@ -3,8 +3,11 @@
 from gesturedata.errors import UsageError
 from gesturetrain.designs import acbot, iyolov5, rf
 from gesturetrain.designs.layers import Design
+from gesturetrain.settings import QUICK
 
 DESIGNS: dict[str, Design] = {**acbot.VARIANTS, **iyolov5.VARIANTS, **rf.VARIANTS}
+"""The YOLO networks."""
+MODELS = (QUICK, *DESIGNS)
 
 ABLATIONS: dict[str, tuple[str, ...]] = {
     "acbot": tuple(acbot.VARIANTS),
@@ -14,7 +17,11 @@ ABLATIONS: dict[str, tuple[str, ...]] = {
 """Each list starts with its baseline."""
 
 
+def check_model(name: str) -> None:
+    if name not in MODELS:
+        raise UsageError(f"there is no model {name!r}; choose from {', '.join(MODELS)}")
+
+
 def design_named(name: str) -> Design:
-    if name not in DESIGNS:
-        raise UsageError(f"there is no model {name!r}; choose from {', '.join(DESIGNS)}")
+    check_model(name)
     return DESIGNS[name]

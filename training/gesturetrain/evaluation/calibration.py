@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from gesturedata.errors import GestureDataError
 from gesturedata.progress import say
+from gesturedata.runtime.live.confidence import sure_score_of
 from gesturetrain.evaluation.exam import exam_for
 from gesturetrain.evaluation.loading import open_detector
 from gesturetrain.evaluation.scoring import Scoring
@@ -29,6 +30,8 @@ def calibrate(folder: Path, run: Run, workers: int | None) -> Run:
         say("The model finds no validation hand, so its threshold means nothing. Train for longer.")
         return run
     rates = {"precision": scores.precision.value, "recall": scores.recall.value}
-    run = replace(run, validation=replace(run.validation, threshold=threshold, **rates))
+    sure_score = sure_score_of(tally.right_scores(threshold))
+    validation = replace(run.validation, threshold=threshold, sure_score=sure_score, **rates)
+    run = replace(run, validation=validation)
     write_run(folder, run)
     return run

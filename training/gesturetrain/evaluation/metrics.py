@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from scipy.ndimage import gaussian_filter1d
 from scipy.sparse import csr_array
 
+from gesturedata.records import NO_GESTURE, class_key
 from gesturedata.runtime.detector import MIN_SCORE
 from gesturetrain.evaluation.bootstrap import Draws, estimate, ratio, resample
 from gesturetrain.evaluation.matching import OVERLAPS, Outcome, Rows
@@ -91,6 +92,12 @@ class Tally:
         """Where the smoothed F1 is highest: amid a plateau, not at its edge."""
         f1 = self.sweep(self.classes)[2]
         return float(THRESHOLDS[gaussian_filter1d(f1, 4, mode="nearest").argmax()])
+
+    def right_scores(self, threshold: float) -> list[list[float]]:
+        """For each gesture, the scores of its right detections."""
+        rows = self._found[self._found["hits"][:, 0] & (self._found["score"] >= threshold)]
+        gestures = [name for name in self.shown if class_key(name) != NO_GESTURE]
+        return [rows["score"][rows["label"] == label].tolist() for label in self._ids(gestures)]
 
     def average_precision(self, names: Sequence[str]) -> Draws:
         """For each of `OVERLAPS`, the mean over those of the classes that a resample shows."""

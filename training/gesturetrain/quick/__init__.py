@@ -1,0 +1,1 @@
+"""Training `quick`: a pretrained classifier that judges the hand detector's proposals."""
