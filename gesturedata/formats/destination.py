@@ -50,7 +50,7 @@ def resolve_destination(destination: StrPath) -> Path:
 def earlier_export(folder: Path) -> Inventory | None:
     """The export that the folder holds. A folder with anything else in it is refused."""
     manifest = read_inventory(folder)
-    if manifest is None and next(_files(folder), None):
+    if manifest is None and next(files_in(folder), None):
         raise GestureDataError(
             f"{folder} is not empty and gesturedata did not make it; name a new or empty folder"
         )
@@ -71,7 +71,7 @@ def check_untouched(folder: Path, manifest: Inventory | Manifest, *, thorough: b
             expected[label_file(manifest.layout, image.split, stem)] = image.label_digest
     theirs = sorted(
         name
-        for name, entry in _files(folder)
+        for name, entry in files_in(folder)
         if name != MANIFEST_NAME and not _is_ours(entry, expected.pop(name, None), thorough)
     )
     if theirs:
@@ -87,7 +87,7 @@ def check_untouched(folder: Path, manifest: Inventory | Manifest, *, thorough: b
 def state_of(folder: Path) -> int:
     """Changes when a file in the folder is added, removed or saved."""
     state = 0
-    for name, entry in _files(folder):
+    for name, entry in files_in(folder):
         status = entry.stat(follow_symlinks=False)
         state ^= xxhash.xxh3_64_intdigest(
             os.fsencode(f"{name} {status.st_size} {status.st_mtime_ns}")
@@ -169,7 +169,7 @@ def _locked(workshop: Path, folder: Path) -> Iterator[None]:
         os.close(descriptor)
 
 
-def _files(folder: StrPath, prefix: str = "") -> Iterator[tuple[str, os.DirEntry[str]]]:
+def files_in(folder: StrPath, prefix: str = "") -> Iterator[tuple[str, os.DirEntry[str]]]:
     """Every file and link that is somebody's work, hidden ones too, by relative name."""
     if not os.path.isdir(folder):
         return
@@ -177,7 +177,7 @@ def _files(folder: StrPath, prefix: str = "") -> Iterator[tuple[str, os.DirEntry
         for entry in entries:
             name = prefix + entry.name
             if entry.is_dir(follow_symlinks=False):
-                yield from _files(entry.path, name + "/")
+                yield from files_in(entry.path, name + "/")
             elif not _LITTER.fullmatch(name):
                 yield name, entry
 

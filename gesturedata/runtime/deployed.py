@@ -28,6 +28,7 @@ class DeployedModel:
     def __init__(self, record: Record, networks: Sequence[bytes], engine: Engine) -> None:
         self.record, self.engine = record, engine
         self.classes, self.threshold = record.classes, record.threshold
+        self.sure_score = record.sure_score
         self._detector = _assembled(record, networks, engine)
 
     def guess(self, pictures: Sequence[Pixels], min_score: float) -> list[Boxes]:

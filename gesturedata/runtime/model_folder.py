@@ -18,6 +18,8 @@ CARD_NAME = "README.md"
 _MAX_RECORD_BYTES = 10_000_000
 _MEND = "Copy the whole folder again, or deploy the run again"
 
+Score = Annotated[float, Meta(ge=0, le=1)]
+
 
 class Letterboxing(Struct, frozen=True, kw_only=True, tag_field="kind", tag="letterbox"):
     """The input of `model.onnx`. The fields that allow one value are there for other programs."""
@@ -45,13 +47,24 @@ class Cropping(Struct, frozen=True, kw_only=True, tag_field="kind", tag="hand cr
         return "hands.onnx", "classifier.onnx"
 
 
-class Record(Struct, frozen=True, kw_only=True, tag_field="made_by", tag="gesturedata deploy"):
+class Record(
+    Struct,
+    frozen=True,
+    kw_only=True,
+    forbid_unknown_fields=True,
+    tag_field="made_by",
+    tag="gesturedata deploy",
+):
     format: int = MODEL_FORMAT
     model: str
     """The design's name."""
     classes: Annotated[tuple[str, ...], Meta(min_length=1)]
     """The network's outputs, in order."""
-    threshold: Annotated[float, Meta(ge=0, le=1)]
+    class_count: int
+    """People may rename a class here, but the network's outputs stay as many."""
+    threshold: Score
+    sure_score: Score | None = None
+    """As in the run, for `live`."""
     preprocessing: Letterboxing | Cropping
     engine: EngineName
     precision: Precision
@@ -62,6 +75,12 @@ class Record(Struct, frozen=True, kw_only=True, tag_field="made_by", tag="gestur
     """The digest of each other file that `deploy` wrote."""
     digest: str = ""
     """Of the rest of this record as it was written, which tells whether someone has edited it."""
+
+    def __post_init__(self) -> None:
+        if (listed := len(set(self.classes))) != len(self.classes):
+            raise ValueError("it lists a class twice")
+        if listed != self.class_count:
+            raise ValueError(f"it lists {listed} classes, and the network has {self.class_count}")
 
 
 def is_deployed(folder: StrPath) -> bool:

@@ -40,9 +40,7 @@ def deploy(
     if is_deployed(source) and not is_run(source):
         raise UsageError(f"{source} is deployed already; name the run that it came from")
     read_run(source)
-    if (named := Path(destination).expanduser()).is_file():
-        raise UsageError(f"{destination} is a file, and a deployed model needs a folder")
-    check_replaceable(folder := resolve_destination(named))
+    folder = checked_destination(destination)
     with workshop_beside(folder) as workshop:
         (scratch := workshop / "scratch").mkdir()
         images = images_for(source, None if data is None else named_data(data), scratch)
@@ -67,3 +65,11 @@ def deploy(
             ) from cause
         write_folder(folder, workshop, built.record, built.files)
     return built.report
+
+
+def checked_destination(destination: StrPath) -> Path:
+    """The folder that `deploy` would write, if it may."""
+    if (named := Path(destination).expanduser()).is_file():
+        raise UsageError(f"{destination} is a file, and a deployed model needs a folder")
+    check_replaceable(folder := resolve_destination(named))
+    return folder

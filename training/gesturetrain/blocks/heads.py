@@ -56,8 +56,8 @@ class AnchorDetect(Detect):
             bias[:, 5:] += math.log(0.6 / (self.nc - 0.99999))
 
     def forward(self, x: list[Tensor]) -> Any:
-        maps = [  # batch, row, column, anchor, output
-            conv(level).permute(0, 2, 3, 1).unflatten(3, (3, self.no))
+        maps = [  # batch, row, column, anchor, output. `unflatten` would export with a fixed size.
+            conv(level).permute(0, 2, 3, 1).reshape(-1, *level.shape[2:], 3, self.no)
             for conv, level in zip(self.m, x, strict=True)
         ]
         raw = {"maps": maps, "feats": x}

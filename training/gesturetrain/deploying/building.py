@@ -89,11 +89,13 @@ class Builder:
         return Built(record, files, report)
 
     def _record(self, engine: Engine, megabytes: float) -> Record:
-        assert isinstance(self._detector, Measurable)
+        assert isinstance(self._detector, Measurable) and self._run.validation
         return Record(
             model=self._run.model,
             classes=self._detector.classes,
+            class_count=len(self._detector.classes),
             threshold=self._detector.threshold,
+            sure_score=self._run.validation.sure_score,
             preprocessing=self._conversion.preprocessing,
             engine=engine.name,
             precision=engine.precision,

@@ -60,7 +60,7 @@ the models trained with it, unless you have their commercial licence."""
 _QUICK_LICENCES = """\
 `hands.onnx` is the hand detector of HaGRID's makers (ai-forever/dynamic_gestures), with its last
 steps removed. It comes with the Apache-2.0 text, and they call their licence a variant of that.
-`classifier.onnx` is timm's `mobilenetv3_large_100`. Its pretrained weights, `ra_in1k`, are by Ross
+`classifier.onnx` was trained from timm's `{backbone}`: weights by Ross
 Wightman, from ImageNet-1k, under Apache-2.0."""
 _MARKUP = re.compile(r"[\\`*\[\]<>&~$]|\b_|_\b")
 
@@ -68,7 +68,10 @@ _MARKUP = re.compile(r"[\\`*\[\]<>&~$]|\b_|_\b")
 def card_of(record: Record, run: Run, report: DeployReport) -> str:
     steps = record.preprocessing
     if isinstance(steps, Cropping):
-        interface, licences = _QUICK.format(side=steps.crop), _QUICK_LICENCES
+        from gesturetrain.quick.network import BACKBONE
+
+        interface = _QUICK.format(side=steps.crop)
+        licences = _QUICK_LICENCES.format(backbone=BACKBONE)
     else:
         interface, licences = _YOLO.format(side=steps.imgsz), _YOLO_LICENCES
     heading, *rows = report.table()

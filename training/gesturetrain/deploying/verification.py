@@ -74,9 +74,13 @@ class Trial:
 def check_outputs(conversion: "Conversion", exported: Session, pictures: Iterator[Pixels]) -> None:
     """In float32 every output must match, which also tests a model that detects nothing."""
     for batch in map(conversion.input_for, pictures):
-        expected, [given] = conversion.original(batch), exported(batch)
+        expected = conversion.original(batch)
         if not np.isfinite(expected).all():
             raise GestureDataError("the trained model's outputs are not numbers; train it again")
+        try:
+            [given] = exported(batch)
+        except Exception as error:  # The engines' errors share no narrower type.
+            raise Mismatch(f"its network fails to run ({error})") from error
         scale = np.abs(expected).max(-1, keepdims=True).clip(1)
         if given.shape != expected.shape or not (abs(given - expected) <= _ROUNDING * scale).all():
             raise Mismatch("its network gives other outputs for the same picture")

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from gesturedata.errors import GestureDataError
 from gesturedata.files import digest_of, digest_of_file
-from gesturedata.formats.destination import _files
+from gesturedata.formats.destination import files_in
 from gesturedata.runtime.model_folder import (
     RECORD_NAME,
     Record,
@@ -21,7 +21,7 @@ from gesturedata.runtime.model_folder import (
 
 def check_replaceable(folder: Path) -> None:
     """The folder must be new, empty, or hold only what an earlier `deploy` wrote."""
-    if not (names := sorted(name for name, _ in _files(folder))):
+    if not (names := sorted(name for name, _ in files_in(folder))):
         return
     try:
         fields = read_fields(folder)

@@ -7,6 +7,7 @@ from pathlib import Path
 from gesturedata.errors import GestureDataError
 from gesturedata.records import Sample
 from gesturedata.runtime.detector import Detector, threshold_for
+from gesturedata.runtime.model_folder import is_deployed
 from gesturetrain.evaluation.exam import Exam, model_made, recording_of
 from gesturetrain.evaluation.latency import latency_of
 from gesturetrain.evaluation.loading import Measurable, Size
@@ -96,6 +97,11 @@ class Scoring:
         notes = []
         if self.run and not self.run.finished:
             notes.append(f"{self.folder.name} has not finished training.")
+        if is_deployed(self.folder) and not self.run:
+            notes.append(
+                f"{self.folder.name} does not list its training images, so none was left out for"
+                " being one: any among these makes the scores too high."
+            )
         if self.threshold != threshold_for(self.detector, None):
             notes.append(
                 f"The threshold was given, not chosen on validation images, which gave"

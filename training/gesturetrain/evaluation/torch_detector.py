@@ -12,7 +12,7 @@ from gesturedata.records import Box
 from gesturedata.runtime.yolo import Floats, Letterbox, YoloDetector
 from gesturetrain.checkpoints import load_model
 from gesturetrain.evaluation.loading import Size
-from gesturetrain.hardware import choose_device, keep_freed_memory, thread_count
+from gesturetrain.hardware import choose_device, hardware_name, keep_freed_memory, thread_count
 from gesturetrain.runs import WEIGHTS_NAME, Run
 from gesturetrain.sizes import size_of
 
@@ -31,6 +31,7 @@ class TorchDetector(YoloDetector):
     ) -> None:
         super().__init__(self._forward, run.classes, run.settings.imgsz, threshold)
         self._design, self._weights = run.model, folder / WEIGHTS_NAME
+        self.sure_score = run.validation and run.validation.sure_score
         torch.set_num_threads(thread_count(workers))
         keep_freed_memory()
         self.model = load_model(folder, choose_device(device)).requires_grad_(False)
@@ -43,11 +44,7 @@ class TorchDetector(YoloDetector):
         return Size(parameters=parameters, megabytes=megabytes, gflops=gflops, imgsz=self.imgsz)
 
     def hardware(self) -> str:
-        if self._device.type == "cuda":
-            return torch.cuda.get_device_name(self._device)
-        threads = torch.get_num_threads()
-        cpu = f"the CPU ({threads} {'core' if threads == 1 else 'cores'})"
-        return cpu if self._device.type == "cpu" else "the Apple GPU"
+        return hardware_name(self._device)
 
     def heat_map(self, picture: Pixels, box: Box) -> Floats:
         """Element-wise Grad-CAM on the backbone, for the class's scores within the box.
