@@ -5,8 +5,13 @@ import os
 import signal
 import sys
 
+import msgspec
+import onnx
 import pytest
 
+from gesturedata.files import digest_of
+from gesturedata.runtime.detector import Size
+from gesturedata.runtime.model_folder import Letterboxing, Record
 from tests.curation.driving import eventually
 from tests.footage import video
 from tests.live.squares import square
@@ -62,3 +67,33 @@ def test_a_closed_pipe_ends_it_quietly(running, stream, on_end, tmp_path):
     said = child.stderr.read()
     assert child.wait() == 0 and "Error" not in said, said
     eventually((tmp_path / "ended").exists)
+
+
+# It finds `palm` in the middle of any picture of 32 x 32, with a score of 0.75.
+NETWORK = """<ir_version: 8, opset_import: ["" : 17]>
+stubborn (uint8[1, height, width, 3] pixels) => (float[1, 5, 1] predictions) {
+    predictions = Constant <value = float[1, 5, 1] {16, 16, 8, 8, 0.75}> ()
+}"""
+
+
+@pytest.mark.parametrize(("sure_score", "starts"), [(0.7, 1), (0.9, 0)])
+def test_a_deployed_folder_runs_without_torch_at_its_own_confidence(
+    sure_score, starts, cli, swipe_video, tmp_path
+):
+    network = onnx.parser.parse_model(NETWORK).SerializeToString()
+    record = Record(
+        **{"model": "rf", "classes": ("palm",), "threshold": 0.3, "sure_score": sure_score},
+        **{"engine": "onnxruntime", "precision": "float32", "dataset_version": "", "libraries": {}},
+        class_count=1,
+        preprocessing=Letterboxing(imgsz=32),
+        size=Size(parameters=0, megabytes=0, gflops=0, imgsz=32),
+        files={"model.onnx": digest_of(network)},
+    )
+    (tmp_path / "model.onnx").write_bytes(network)
+    (tmp_path / "model.json").write_bytes(msgspec.json.encode(record))
+    listing_imports = os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}
+    result = cli("live", tmp_path, swipe_video, "--every-frame", env=listing_imports)
+    imported = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
+    assert "onnxruntime" in imported and not imported & {"torch", "ultralytics", "fiftyone"}
+    assert result.stdout.count('"event":"start","gesture":"palm"') == starts
+    assert ("too unsure to start: palm 0.75" in result.stderr) == (not starts)
