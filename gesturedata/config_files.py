@@ -67,6 +67,8 @@ def compose_yaml(text: str) -> Node | None:
     # Typed on Windows, a path in double quotes holds backslashes that are meant as they stand.
     text = re.sub(r'"[A-Za-z]:\\[^"\n]*"', lambda path: re.sub(r"\\+", "/", path[0]), text)
     text = text.replace("\t", "  ")
+    # Pasted from a web page, the spaces of the layout may be no-break ones.
+    text = re.sub(r"(?m)^[ \xa0-]+|:\xa0", lambda gap: gap[0].replace("\xa0", " "), text)
     try:
         depth = 0
         for event in yaml.parse(text, yaml.BaseLoader):
@@ -74,7 +76,7 @@ def compose_yaml(text: str) -> Node | None:
             depth -= isinstance(event, yaml.CollectionEndEvent)
             if depth > MAX_DEPTH:
                 raise BadInput(f"past the limit of {MAX_DEPTH} levels of nesting")
-        return yaml.compose(text, yaml.BaseLoader)  # type: ignore[no-any-return]
+        return yaml.compose(text, yaml.BaseLoader)
     except (yaml.YAMLError, ValueError, OverflowError) as error:
         mark = getattr(error, "problem_mark", None)
         cause = getattr(error, "problem", None) or "it holds characters that YAML forbids"

@@ -102,8 +102,8 @@ def _finish(context: typer.Context, report: "PipelineReport", dry_run: bool, as_
     following: tuple[object, ...] = ()
     if model := report.deployed or (report.run and report.run.name):
         following = "live", model
-    elif not dry_run:
-        following = next_step(context)
+    elif report.stages and not dry_run:
+        following = ("curate",) if report.stages[-1].stage == "label" else next_step(context)
     summary = _summary(report, dry_run)
     finish(
         context, report, summary, as_json=as_json, problems=report.problems, next_command=following

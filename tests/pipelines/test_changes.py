@@ -277,3 +277,29 @@ def test_any_history_ends_as_a_clean_run(project, seed):
         else:
             photo.unlink(), photo.with_suffix(".xml").unlink()
         project.settles_as_a_clean_run()
+
+
+def test_the_file_and_its_workspace_may_lie_among_the_photos(project):
+    project.folder /= "photos"
+    project.workspace = project.folder / "workspace"
+    project.keys = {"import": [{"path": "."}], "augment": True}
+    assert not project.run().problems
+    project.keys["augment"] = {"copies": 2}
+    assert list(project.work()) == ["augment"]
+    assert len([i for i in listed(workspace=project.workspace) if not i.parent]) == 24
+
+
+def test_labels_beside_frames_that_are_not_there_yet(project, tmp_path):
+    changing_video(project.folder / "videos/fist/anna_1.mp4", frames=4)
+    gesturedata.ingest(project.folder / "videos", workspace=tmp_path / "earlier")
+    (project.folder / "labels").mkdir()
+    for frame in (tmp_path / "earlier").rglob("*.jpg"):
+        shutil.move(label(frame, "fist").with_suffix(".xml"), project.folder / "labels")
+    frames = str(project.workspace / "media/frames")
+    project.keys = {
+        "ingest": [{"path": "videos"}],
+        "import": [{"path": "labels", "images": frames}],
+    }
+    project.run()
+    assert [image.labelled for image in listed()] == [True] * 4
+    assert project.work() == {}

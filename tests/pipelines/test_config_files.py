@@ -54,7 +54,7 @@ def test_types_decide_what_a_value_means(read):
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le", "utf-32"])
 def test_as_editors_save_it(read, encoding):
-    text = '---\r\nnames:\r\n\t- fäust  # a tab\r\n\t- "C:\\new\\tables"\r\n'
+    text = '---\r\nnames:\r\n\xa0 -\xa0fäust  # pasted\r\n\t- "C:\\new\\tables"\r\n'
     assert read(text.encode(encoding)).names == ("fäust", "C:/new/tables")
 
 

@@ -119,6 +119,14 @@ def test_runs_are_made_found_again_and_never_overwritten(project, tiny, tmp_path
     assert back.run == first.run
     assert "trained earlier" in back.stages[-2].summary
 
+    before = {image.id: image.split for image in listed()}
+    more = labelled_photos(project.folder / "photos", 9, first=50)
+    project.run(settings={"train.weights": first.run.name}, until="split")
+    assert before.items() < {image.id: image.split for image in listed()}.items()
+    for photo in more:
+        photo.unlink(), photo.with_suffix(".xml").unlink()
+    assert project.run().run == first.run
+
     project.workspace = project.workspace.rename(tmp_path / "moved")
     assert project.work() == {}
     report = project.run()

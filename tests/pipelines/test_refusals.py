@@ -89,7 +89,9 @@ def test_paths_follow_where_they_were_written(project, tmp_path, monkeypatch):
     assert (loaded.train.weights, loaded.evaluate.out) == (f"{tmp_path}/w.pt", f"{tmp_path}/o")
 
 
-def test_settings_are_read_as_the_file_would_be():
+def test_settings_are_read_as_the_file_would_be(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "hagrid").mkdir()  # Not the class list of that name.
     changes = {
         "import.per_class": "5",
         "train.withhold": "no,1",

@@ -121,7 +121,7 @@ class ClassRules(Stage):
                 return
             table.id_of(new if merge else old)
         change = {"merge" if merge else "rename": {old: new}}
-        gesturedata.classes(workspace=self.context.root, **change)  # type: ignore[arg-type]
+        gesturedata.classes(workspace=self.context.root, **change)
 
     def _choose(self, workspace: Workspace) -> Outcome:
         table, rules, before = workspace.classes, self.rules, self.context.record.classes

@@ -13,6 +13,7 @@ from gesturedata.workflows.pipelines.stage import Context, Outcome, Stage, check
 from gesturedata.workflows.prediction import find_model
 from gesturedata.workflows.prepare import prepare_dataset
 from gesturedata.workspace import ORIGINALS, Workspace, open_workspace
+from gesturetrain.runs import is_run
 
 
 class Dedupe(Stage):
@@ -42,7 +43,7 @@ class _Undoable(Stage):
 
     def reason(self) -> str | None:
         if self.is_leaving:
-            return self.done and "it was taken out of the pipeline"
+            return "it was taken out of the pipeline" if self.done else None
         return super().reason()
 
     def check(self) -> None:
@@ -91,6 +92,15 @@ class Split(Stage):
     def __init__(self, context: Context) -> None:
         super().__init__(context, context.pipeline.split)
         self._deal = {key: self.options[key] for key in self.options.keys() - {"stable", "new"}}
+        if "stable" not in self.options and self._builds_on_a_run():
+            self.options["stable"] = True
+
+    def _builds_on_a_run(self) -> bool:
+        """A new deal would put images that such a run has trained on into the test."""
+        pipeline, runs = self.context.pipeline, self.context.root / "runs"
+        named = options_of(pipeline.train).get("weights"), options_of(pipeline.label).get("model")
+        paths = [runs / name for name in named if name]
+        return any(map(is_run, (*paths, *(path.parent.parent for path in paths))))
 
     def check(self) -> None:
         check_arguments(gesturedata.split, **self._deal)
@@ -102,15 +112,16 @@ class Split(Stage):
             raise UsageError("the ratios leave no test images, which `evaluate` is to score")
 
     def run(self) -> Outcome:
+        before = self.done.options if self.done else {}
+        options: dict[str, Any] = {"ratios": "8:1:1", "seed": 0} | self._deal
         afresh = bool(self._deal or self.options.get("new"))
-        done = self.done
-        if self.options.get("stable") and done and done.summary:
-            afresh = afresh and done.options | {"stable": True} != self.options
+        if self.options.get("stable"):  # Only a change of these options deals again.
+            options = {key: options[key] for key in options.keys() & {*before, *self._deal}}
+            afresh = "new" in self.options.keys() - before.keys()
         elif not afresh:
             with open_workspace(self.context.root, write=True) as opened:
                 opened.save_setting("split", None)
                 afresh = not _restore_given_splits(opened)
-        options: dict[str, Any] = {"ratios": "8:1:1", "seed": 0} | self._deal
         arguments = self.context.arguments(gesturedata.split)
         report = gesturedata.split(new=afresh, **options, **arguments)
         shares = ", ".join(f"{name} {share.images:,}" for name, share in report.splits.items())

@@ -33,7 +33,7 @@ def _as_written(hint: Any) -> Any:
         return dict[members[0], members[1]]  # type: ignore[valid-type]
     if origin not in (Union, UnionType):
         return hint
-    if PathLike in map(get_origin, members):
+    if PathLike[str] in members:
         return PathText | None
     return reduce(or_, map(_as_written, members))
 
@@ -67,7 +67,15 @@ def _optional(hint: Any) -> Any:
 
 
 if TYPE_CHECKING:
-    Ingest = Import = Dedupe = Label = Split = Augment = Train = Evaluate = Deploy = Any
+    Ingest = Any
+    Import = Any
+    Dedupe = Any
+    Label = Any
+    Split = Any
+    Augment = Any
+    Train = Any
+    Evaluate = Any
+    Deploy = Any
 else:
     _PATH = PathText | None, None
     _Changes = _keys(
@@ -79,7 +87,7 @@ else:
     Import = _keys_of(gesturedata.import_annotations, path=_PATH)
     Dedupe = _keys_of(gesturedata.dedupe)
     Label = _keys_of(gesturedata.label, "replace")
-    Split = _keys_of(gesturedata.split, stable=(bool, False))
+    Split = _keys_of(gesturedata.split, stable=(bool | None, None))
     Augment = _keys_of(gesturedata.augment)
     Train = _keys_of(gesturedata.train, "data out resume", settings=(_Changes | None, None))
     Evaluate = _keys_of(gesturedata.evaluate, "save")
@@ -89,7 +97,9 @@ else:
 OWN_KEYS = {
     "Ingest": {"path": "A video, a photo or a folder. Left out, the command line gives it."},
     "Import": {"path": "Annotated data. Left out, the command line gives it."},
-    "Split": {"stable": "Leave images in their earlier split, so that scores stay comparable."},
+    "Split": {
+        "stable": "Leave images in their earlier split. [default: if an earlier run is built on]"
+    },
     "Deploy": {"path": "The folder to write. [default: model/ in the workspace]"},
 }
 """Descriptions of the keys that are no option of their command."""

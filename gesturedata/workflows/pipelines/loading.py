@@ -92,16 +92,17 @@ def _anchored(value: Any, folder: Path) -> Any:
         inner = getattr(value, field.name)
         if not (isinstance(inner, str) and PathText in get_args(field.type)):
             changes[field.name] = _anchored(inner, folder)
-        # These may instead name a run, `none` or a shipped class list.
-        elif os.path.exists(path := _absolute(inner, folder)) or not _is_name(field.name, inner):
-            changes[field.name] = path
+        elif not _is_name(field.name, inner, folder):
+            changes[field.name] = _absolute(inner, folder)
     return replace(value, **changes)
 
 
-def _is_name(key: str, text: str) -> bool:
-    return (
-        key in ("weights", "model", "keep", "order") and re.fullmatch(r"[\w-]+", text) is not None
-    )
+def _is_name(key: str, text: str, folder: Path) -> bool:
+    """Whether the text is no path, but `none`, or the name of a run or of a shipped class list."""
+    if key not in ("weights", "model", "keep", "order") or not re.fullmatch(r"[\w-]+", text):
+        return False
+    is_there = os.path.isfile if key in ("keep", "order") else os.path.exists
+    return not is_there(folder / text)
 
 
 def _absolute(path: str, folder: Path) -> str:

@@ -3,11 +3,11 @@
 import time
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path
 from typing import Literal
 
-from filelock import FileLock, Timeout
+from filelock import BaseFileLock, FileLock, Timeout
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -94,15 +94,23 @@ def run_pipeline(
     )
     if context.root.is_file():
         raise GestureDataError(f"{context.root} is a file, so it cannot be the workspace")
-    context.record, context.snapshot = look_at(context.root)
-    stages = _until(_stages_of(context), until)
-    plan = _checked_plan(context, stages)
-    report = PipelineReport(pipeline=file.absolute(), workspace=context.root, stages=plan)
-    if dry_run:
-        return report
-    if any(step.reason for step in plan):
-        with _only_pipeline(context):
+    lock = FileLock(context.root / ".pipeline.lock")
+    with ExitStack() as held:
+        if context.root.is_dir() and not dry_run:
+            held.enter_context(_acquired(lock))
+        context.record, context.snapshot = look_at(context.root)
+        stages = _until(_stages_of(context), until)
+        plan = _checked_plan(context, stages)
+        report = PipelineReport(pipeline=file.absolute(), workspace=context.root, stages=plan)
+        if dry_run:
+            return report
+        if any(step.reason for step in plan):
+            held.enter_context(_acquired(lock))
             report = _run(context, stages, report)
+        return _with_results(report, stages)
+
+
+def _with_results(report: PipelineReport, stages: Sequence[Stage]) -> PipelineReport:
     for stage in stages:
         if isinstance(stage, Export):
             report = replace(report, dataset=stage.folder)
@@ -187,7 +195,7 @@ def _check_pending(pending: Sequence[Stage]) -> None:
 
 
 def _reason(stage: Stage) -> str | None:
-    trouble = stage.done and stage.done.trouble
+    trouble = stage.done.trouble if stage.done else None
     return _STOPPED if trouble == _STOPPED else stage.reason() or trouble
 
 
@@ -197,20 +205,17 @@ def _as_it_stands(stage: Stage) -> StageReport:
         stage=stage.name,
         source=stage.path if isinstance(stage, Source) else None,
         status="up to date",
-        summary=done and done.summary,
+        summary=done.summary if done else None,
         notes=done.notes if done else (),
     )
 
 
-@contextmanager
-def _only_pipeline(context: Context) -> Iterator[None]:
-    context.root.mkdir(parents=True, exist_ok=True)
+def _acquired(lock: BaseFileLock) -> AbstractContextManager[object]:
     try:
-        held = FileLock(context.root / ".pipeline.lock").acquire(blocking=False)
+        return lock.acquire(blocking=False)
     except Timeout:
-        raise GestureDataError(f"another pipeline is running in {context.root}") from None
-    with held:
-        yield
+        folder = Path(lock.lock_file).parent
+        raise GestureDataError(f"another pipeline is running in {folder}") from None
 
 
 def _run(context: Context, stages: Sequence[Stage], report: PipelineReport) -> PipelineReport:

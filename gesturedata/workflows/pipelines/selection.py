@@ -9,6 +9,7 @@ import tempfile
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from typing import Any
 
 import msgspec
 from msgspec.structs import asdict
@@ -119,7 +120,7 @@ class _Selection:
         selected = set(self.frames[key])
         return [id for id, frame, edited in frames if edited or frame in selected]
 
-    def _select(self, video: VideoRow, options: dict[str, object]) -> list[int]:
+    def _select(self, video: VideoRow, options: dict[str, Any]) -> list[int]:
         """The catalog does not tell which settings took a frame, so take them again, tiny."""
         with tempfile.TemporaryDirectory() as scratch:
             arguments = (
@@ -164,6 +165,11 @@ class _Selection:
         others = sum(id not in claims for (id,) in workspace.db.execute(query))
         save_claims(workspace, Claims(claims, tuple(dict.fromkeys(self._classes))))
         notes = []
+        if edited := workspace.count("superseded AND edited"):
+            notes.append(
+                f"{edited:,} images that a person edited are set aside, as their files have left"
+                " the sources. They return with their files, edits and all."
+            )
         if others:
             notes.append(
                 f"{others:,} images in this workspace are not from the pipeline's sources. They"

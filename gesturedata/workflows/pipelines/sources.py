@@ -126,12 +126,13 @@ class IngestSource(Source):
         arguments = self.context.arguments(gesturedata.ingest)
         report = gesturedata.ingest(self.path, **self.options, **arguments)
         parts = [
-            report.videos and f"{report.videos:,} videos, {report.frames_added:,} new frames",
-            report.photos and f"{report.photos:,} photos, {report.photos_added:,} new",
+            report.videos and f"videos: {report.videos:,} ({report.frames_added:,} new frames)",
+            report.photos and f"photos: {report.photos:,} ({report.photos_added:,} new)",
         ]
         gestures = sorted({names.gesture for names in report.names if names.gesture})
         people = {names.person for names in report.names if names.person}
-        parts.append(f"people: {len(people):,}; gestures: {', '.join(gestures[:40]) or 'unknown'}")
+        parts.append(f"people: {len(people) or 'unknown'}")
+        parts.append(f"gestures: {', '.join(gestures[:40]) or 'unknown'}")
         done = self.done
         resized = done and done.summary and done.options.get("max_side") != self.keys.max_side
         notes = [_RESIZED] if resized or (done and _RESIZED in done.notes) else []
