@@ -13,13 +13,14 @@ from gesturedata.runtime.detector import Boxes, Detector, Size
 from gesturedata.runtime.engines import TITLES, Engine, EngineName, PictureNetwork
 from gesturedata.runtime.model_folder import (
     Cropping,
+    Letterboxing,
     Record,
     is_deployed,
     read_networks,
     read_record,
 )
 from gesturedata.runtime.quick import QuickDetector
-from gesturedata.runtime.yolo import YoloDetector
+from gesturedata.runtime.yolo import Network, YoloDetector
 
 
 class DeployedModel:
@@ -65,11 +66,19 @@ def load_model(
     return DeployedModel(record, read_networks(path, record), chosen)
 
 
+def trained_network(steps: Letterboxing | Cropping, model: bytes, engine: Engine) -> Network:
+    """The last of a folder's networks, which is the one that training made."""
+    if isinstance(steps, Letterboxing):
+        return PictureNetwork(model, engine)
+    session = engine.open(model)
+    return lambda crops: session(crops)[0]
+
+
 def _assembled(record: Record, networks: Sequence[bytes], engine: Engine) -> Detector:
     steps, classes, threshold = record.preprocessing, record.classes, record.threshold
-    if isinstance(steps, Cropping):
-        # The hand network's boxes need more digits than bfloat16 has.
-        hands = replace(engine, precision="float32").open(networks[0])
-        classifier = engine.open(networks[1])
-        return QuickDetector(hands, lambda c: classifier(c)[0], classes, steps.crop, threshold)
-    return YoloDetector(PictureNetwork(networks[0], engine), classes, steps.imgsz, threshold)
+    network = trained_network(steps, networks[-1], engine)
+    if isinstance(steps, Letterboxing):
+        return YoloDetector(network, classes, steps.imgsz, threshold)
+    # The hand network's boxes need more digits than bfloat16 has.
+    hands = replace(engine, precision="float32").open(networks[0])
+    return QuickDetector(hands, network, classes, steps.crop, threshold)

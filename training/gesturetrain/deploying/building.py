@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from gesturedata.errors import GestureDataError, Problem
 from gesturedata.media.images import Pixels
 from gesturedata.progress import say, track
-from gesturedata.runtime.deployed import DeployedModel
+from gesturedata.runtime.deployed import DeployedModel, trained_network
 from gesturedata.runtime.engines import Engine
 from gesturedata.runtime.model_folder import CARD_NAME, Record
 from gesturedata.runtime.shots import read_photos
@@ -48,7 +48,8 @@ class Builder:
         self._notes = ["The run had not finished training."] * (not self._run.finished)
 
     def check_export(self, engine: Engine) -> None:
-        exported = replace(engine, precision="float32").open(self._network)
+        exact = replace(engine, precision="float32")
+        exported = trained_network(self._conversion.preprocessing, self._network, exact)
         check_outputs(self._conversion, exported, self._trained.pictures())
 
     def quantize(self, paths: list[str], engine: Engine, scratch: Path) -> None:
@@ -62,7 +63,8 @@ class Builder:
         record = self._record(engine, sum(map(len, networks)) / 1e6)
         deployed = Trial(DeployedModel(record, networks, engine), self._images.checked)
         try:
-            agreement = check_results(self._trained, deployed, max_loss)
+            is_exact = engine.precision == "float32"
+            agreement = check_results(self._trained, deployed, max_loss, is_exact=is_exact)
         except Mismatch as mismatch:
             if engine.precision != "bfloat16":
                 raise

@@ -10,7 +10,7 @@ from gesturedata.errors import GestureDataError, Problem
 from gesturedata.media.images import Pixels, read_rgb
 from gesturedata.records import Sample
 from gesturedata.runtime.detector import SAME_HAND_OVERLAP, Boxes, Detector, score_of
-from gesturedata.runtime.engines import Session
+from gesturedata.runtime.yolo import Network
 from gesturetrain.evaluation.latency import latency_of
 from gesturetrain.evaluation.matching import outcomes_of
 from gesturetrain.evaluation.metrics import Tally
@@ -71,14 +71,14 @@ class Trial:
             yield from (picture, np.ascontiguousarray(np.rot90(picture)))
 
 
-def check_outputs(conversion: "Conversion", exported: Session, pictures: Iterator[Pixels]) -> None:
+def check_outputs(conversion: "Conversion", exported: Network, pictures: Iterator[Pixels]) -> None:
     """In float32 every output must match, which also tests a model that detects nothing."""
     for batch in map(conversion.input_for, pictures):
         expected = conversion.original(batch)
         if not np.isfinite(expected).all():
             raise GestureDataError("the trained model's outputs are not numbers; train it again")
         try:
-            [given] = exported(batch)
+            given = exported(batch)
         except Exception as error:  # The engines' errors share no narrower type.
             raise Mismatch(f"its network fails to run ({error})") from error
         scale = np.abs(expected).max(-1, keepdims=True).clip(1)
@@ -86,8 +86,12 @@ def check_outputs(conversion: "Conversion", exported: Session, pictures: Iterato
             raise Mismatch("its network gives other outputs for the same picture")
 
 
-def check_results(trained: Trial, deployed: Trial, max_loss: float) -> float:
-    """The share of both models' detections that the other makes too, if that and mAP50 pass."""
+def check_results(trained: Trial, deployed: Trial, max_loss: float, *, is_exact: bool) -> float:
+    """The share of both models' detections that the other makes too, if that and mAP50 pass.
+
+    A network that `is_exact` has passed `check_outputs`. It can differ only in how ties fall, and
+    a model that has learned nothing is full of those.
+    """
     threshold = trained.detector.threshold
     shared = [
         is_shared
@@ -97,7 +101,7 @@ def check_results(trained: Trial, deployed: Trial, max_loss: float) -> float:
     ]
     agreement = sum(shared) / len(shared) if shared else 1.0
     # A score that moved across the threshold costs no mAP, but changes what users get.
-    if agreement < _LEAST_AGREEMENT and shared.count(False) > 2 * _FLUKES:
+    if not is_exact and agreement < _LEAST_AGREEMENT and shared.count(False) > 2 * _FLUKES:
         raise Mismatch(f"only {agreement:.0%} of their detections are the same")
     if trained.accuracy and deployed.accuracy:
         before, after = trained.accuracy.map50, deployed.accuracy.map50

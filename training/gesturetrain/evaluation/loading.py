@@ -30,7 +30,7 @@ class Explainable(Protocol):
 
 def open_detector(folder: Path, device: str | int | None, workers: int | None) -> Detector:
     """A run in PyTorch, or a deployed folder without it."""
-    if not is_run(folder) and is_deployed(folder):
+    if not is_run(folder) and (is_deployed(folder) or any(folder.glob("*.onnx"))):
         if str(device).lower() not in ("none", "auto", "cpu"):
             raise UsageError(f"a deployed model runs on the CPU, not on device {device}")
         return load_model(folder, workers=workers)
