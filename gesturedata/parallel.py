@@ -134,6 +134,22 @@ class Share:
         return Share, ()
 
 
+@contextmanager
+def meanwhile(work: Callable[[], Result], workers: int | None) -> Iterator[Callable[[], Result]]:
+    """Start picklable work in another process, and give a function that waits for its result.
+
+    Where no process can be spared or forked, that function does the work itself.
+    """
+    if worker_count(workers) == 1 or has_cluster() or sys.platform != "linux":
+        yield work
+        return
+    pool = _forked(1)
+    try:
+        yield pool.submit(work).result
+    finally:
+        _shut_down(pool)
+
+
 def read_ahead(items: Iterator[Item], chunk: int) -> Generator[Item, None, None]:
     """Yield the items, while another thread already makes the next two chunks of them."""
     pool = ThreadPoolExecutor(1)

@@ -103,7 +103,9 @@ def test_a_set_like_hagrid(tmp_path, monkeypatch):
     monkeypatch.setattr("gesturedata.workspace.catalog._PAGE", 20)
     report = gesturedata.import_annotations(hagrid_like.hagrid_like(1500), workers=1)
     assert (report.format, report.added, report.problems) == ("hagrid", 1500, [])
-    assert gesturedata.dedupe().duplicates > 5
+    here = gesturedata.dedupe(dry_run=True, workers=1)
+    monkeypatch.setattr("gesturedata.stages.looks._WORTH_A_PROCESS", 0)
+    assert gesturedata.dedupe(workers=2).duplicates == here.duplicates > 5
     threads = gesturedata.export(tmp_path / "threads", link=True, workers=2)
     monkeypatch.setattr("gesturedata.formats.writing._WORTH_PROCESSES", 0)
     processes = gesturedata.export(tmp_path / "processes", link=True, workers=2)

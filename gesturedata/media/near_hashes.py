@@ -1,6 +1,7 @@
 """Finding the pairs of 64-bit hashes that are within a few bits of each other."""
 
 import math
+from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
@@ -12,7 +13,10 @@ RADIUS = 10
 _RECALL = 0.997  # For a pair at the full radius; nearer ones are found more surely.
 _COMPARE_ALL_BELOW = 25_000
 _BLOCK = 32
-_SCRAMBLE = np.uint64(0x9E3779B97F4A7C15)
+_CACHED = 1 << 17
+"""So many hashes, and what is made of them, stay in the cache."""
+_BITS = np.uint64(1) << np.arange(64, dtype=np.uint64)
+_BYTE_BITS = (np.arange(256) >> np.arange(8)[:, None] & 1).astype(np.uint64)
 
 Hashes = NDArray[np.uint64]
 Pairs = NDArray[np.intp]
@@ -25,12 +29,14 @@ def near_pairs(hashes: Hashes, radius: int = RADIUS, workers: int | None = None)
     chosen bits, and only hashes that agree in all of those bits are compared.
     """
     if len(hashes) < _COMPARE_ALL_BELOW:
-        search, parts = partial(_compare_block, hashes, radius), range(0, len(hashes), _BLOCK)
-    else:
-        masks = _random_masks(len(hashes), radius)
-        search, parts = partial(_compare_agreeing, hashes, radius, masks), range(len(masks))
-    found = parallel_map(search, parts, workers=workers, chunk=4)
-    return np.concatenate([np.empty((0, 2), np.intp), *found])
+        search, starts = partial(_compare_block, hashes, radius), range(0, len(hashes), _BLOCK)
+        blocks = parallel_map(search, starts, workers=workers, chunk=4)
+        return np.concatenate([np.empty((0, 2), np.intp), *blocks])
+    masks = _random_masks(len(hashes), radius)
+    sort = partial(_compare_agreeing, np.ascontiguousarray(hashes), radius, masks)
+    found = np.concatenate(list(parallel_map(sort, range(len(masks)), workers=workers, chunk=4)))
+    order = np.argsort(hashes)
+    return np.sort(order[np.searchsorted(hashes[order], found)], axis=1)
 
 
 def _compare_block(hashes: Hashes, radius: int, start: int) -> Pairs:
@@ -44,33 +50,55 @@ def _random_masks(count: int, radius: int) -> Hashes:
     bits = count.bit_length() - 1  # One or two hashes to a bucket.
     agreement = math.comb(64 - radius, bits) / math.comb(64, bits)
     rounds = math.ceil(math.log(1 - _RECALL) / math.log(1 - agreement)) if radius else 1
-    every_bit = np.uint64(1) << np.arange(64, dtype=np.uint64)
-    shuffled = np.random.default_rng(0).permuted(np.tile(every_bit, (rounds, 1)), axis=1)
+    shuffled = np.random.default_rng(0).permuted(np.tile(_BITS, (rounds, 1)), axis=1)
     return np.asarray(shuffled[:, :bits].sum(axis=1))
 
 
-def _compare_agreeing(hashes: Hashes, radius: int, masks: Hashes, number: int) -> Pairs:
-    """The near pairs that agree under this mask and under no earlier one."""
-    mask = masks[number]
-    # Each key carries its index in its low bits, because sorting is far faster than argsort.
-    low = np.uint64((1 << len(hashes).bit_length()) - 1)
-    keys = ((hashes & mask) * _SCRAMBLE) & ~low | np.arange(len(hashes), dtype=np.uint64)
-    keys.sort()
-    order = (keys & low).view(np.intp)
-    ordered = hashes[order]
-    bucket_goes_on = np.append((keys[1:] ^ keys[:-1]) <= low, False)
+def _compare_agreeing(hashes: Hashes, radius: int, masks: Hashes, number: int) -> Hashes:
+    """Rows of two near hashes that agree under this mask and under no earlier one."""
+    # With the mask's bits moved to the top, the hashes themselves can be sorted. That is several
+    # times faster than looking them up in the order of sorted keys, and leaves distances alone.
+    origins = np.argsort(masks[number] & _BITS != 0, kind="stable")
+    ordered = _with_bits_moved(hashes, np.argsort(origins))
+    ordered.sort()
+    bucket = np.uint64(1) << np.uint64(64 - int(masks[number]).bit_count())
+    pairs = np.concatenate(
+        [np.empty((0, 2), np.uint64), *_near_in_buckets(ordered, bucket, radius)]
+    )
+    pairs = _with_bits_moved(pairs, origins)
 
-    found = [np.empty((0, 2), np.intp)]
-    places, step = np.flatnonzero(bucket_goes_on), 1
-    while len(places):
-        near = places[np.bitwise_count(ordered[places] ^ ordered[places + step]) <= radius]
-        found.append(np.stack([order[near], order[near + step]], axis=1))
-        places, step = places[bucket_goes_on[places + step]], step + 1
-    pairs = np.concatenate(found)
-
-    new, differences = np.arange(len(pairs)), hashes[pairs[:, 0]] ^ hashes[pairs[:, 1]]
+    new, differences = np.arange(len(pairs)), pairs[:, 0] ^ pairs[:, 1]
     for start in range(0, number, 16):
         earlier = masks[start : min(start + 16, number), None]
         unseen = (differences & earlier).all(axis=0)
         new, differences = new[unseen], differences[unseen]
     return pairs[new]
+
+
+def _near_in_buckets(ordered: Hashes, bucket: np.uint64, radius: int) -> Iterator[Hashes]:
+    """Compare each hash with the next, the next but one and so on, dropping finished buckets."""
+    steps = range(1, 5)
+    while len(ordered):
+        for start in range(0, len(ordered), _CACHED):
+            part = ordered[start : start + _CACHED + steps.stop]
+            for step in steps:
+                differences = (part[:-step] ^ part[step:])[:_CACHED]
+                (near,) = (np.bitwise_count(differences) <= radius).nonzero()
+                near = near[differences[near] < bucket]
+                yield part[near[:, None] + (0, step)]
+        starts = np.flatnonzero(ordered[:-1] ^ ordered[1:] >= bucket) + 1
+        sizes = np.diff(starts, prepend=0, append=len(ordered))
+        ordered = ordered[np.repeat(sizes > steps.stop, sizes)]
+        steps = range(steps.stop, min(3 * steps.stop, sizes.max()))
+
+
+def _with_bits_moved(hashes: Hashes, places: Pairs) -> Hashes:
+    """The hashes, each with its bit n at `places[n]`."""
+    tables = _BITS[places].reshape(8, 8) @ _BYTE_BITS
+    quarter_tables = (tables[1::2, :, None] | tables[::2, None, :]).reshape(4, -1)
+    quarters = hashes.astype("<u8", copy=False).view("<u2").reshape(-1, 4)
+    moved = np.zeros(len(quarters), np.uint64)
+    for table, quarter in zip(quarter_tables, quarters.T, strict=True):
+        for start in range(0, len(moved), _CACHED):
+            moved[start : start + _CACHED] |= table.take(quarter[start : start + _CACHED])
+    return moved.reshape(hashes.shape)

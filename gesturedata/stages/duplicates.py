@@ -53,7 +53,7 @@ class DuplicateFinder:
 
     def __init__(self, workspace: Workspace, workers: int | None = None) -> None:
         self._workspace, self._workers = workspace, workers
-        looks, ranked = Looks.sorted(workspace.rows(_JUDGED), _preference, tuple, workers)
+        looks, ranked = Looks.sorted(workspace, _JUDGED, _preference, tuple, workers)
         self._ids = [preference[-1] for preference in ranked]
         del ranked
         self._candidates = looks.candidates()

@@ -3,7 +3,7 @@
 from array import array
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -12,7 +12,8 @@ from scipy.sparse import coo_array, csr_array, eye_array
 
 from gesturedata.media.fingerprint import THUMBNAIL_SIDE
 from gesturedata.media.near_hashes import near_pairs
-from gesturedata.workspace import Row
+from gesturedata.parallel import meanwhile, worker_count
+from gesturedata.workspace import Row, Workspace
 
 Indices = NDArray[np.intp]
 Distances = NDArray[np.float32]
@@ -21,6 +22,7 @@ Gist = TypeVar("Gist")
 _MOST_CANDIDATES = 8
 _CANDIDATE_DISTANCE = 0.1
 _FLAT = 32.0**2  # Damps the thumbnails of blank pictures, whose pattern is only noise.
+_WORTH_A_PROCESS = 25_000
 _CROWD = 100  # With more pairs around one hash, a table of distances beats a list of them.
 _TABLE_LINES, _LISTED_IMAGES, _PAIRS_AT_ONCE = 256, 20_000, 512
 
@@ -45,22 +47,33 @@ class Looks:
     @classmethod
     def sorted(
         cls,
-        rows: Iterable[Row],
+        workspace: Workspace,
+        where: str,
         gist: Callable[[Row], Gist],
         key: Callable[[Gist], Any],
         workers: int | None,
     ) -> tuple["Looks", list[Gist]]:
-        """The looks and the `gist` of each row, both in the order of `key`. No row is held."""
+        """The looks and the `gist` of each image that meets a condition, in the order of `key`.
+
+        No row is held. While they are read, the other cores search the hashes.
+        """
         gists: list[Gist] = []
 
         def noted() -> Iterator[Row]:
-            for row in rows:
+            for row in workspace.rows(where):
                 gists.append(gist(row))
                 yield row
 
-        looks = cls(noted(), workers)
-        order = sorted(range(len(gists)), key=lambda number: key(gists[number]))
-        looks.arrival = np.array(order, np.intp)
+        texts = workspace.db.execute(f"SELECT phash FROM images WHERE {where}")
+        numbers = np.fromiter((int(text, 16) for (text,) in texts), np.uint64)
+        hashes, _ = np.unique(numbers, return_counts=True)  # Sorts, which beats its hash table.
+        search = partial(near_pairs, hashes, workers=max(worker_count(workers) - 1, 1))
+        with meanwhile(search, workers if len(hashes) > _WORTH_A_PROCESS else 1) as pairs:
+            looks = cls(noted(), workers)
+            order = sorted(range(len(gists)), key=lambda number: key(gists[number]))
+            looks.arrival = np.array(order, np.intp)
+            if np.array_equal(hashes, looks._hashes):  # Unless a writer came between.
+                looks._pairs = pairs()
         return looks, [gists[number] for number in order]
 
     def between(self, first: Indices, second: Indices) -> Distances:
@@ -105,9 +118,13 @@ class Looks:
         return dict(found)
 
     @cached_property
+    def _pairs(self) -> Indices:
+        return near_pairs(self._hashes, workers=self._workers)
+
+    @cached_property
     def _near(self) -> csr_array:
         """Which hashes are near each other, or the same."""
-        first, second = near_pairs(self._hashes, workers=self._workers).T
+        first, second = self._pairs.T
         near = _links(first, second, (len(self._hashes),) * 2)
         return near + near.T + eye_array(len(self._hashes), dtype=bool, format="csr")
 

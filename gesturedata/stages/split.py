@@ -1,6 +1,7 @@
 """`split`: whole groups to train, val and test."""
 
 import math
+from array import array
 from collections.abc import Sequence
 from itertools import compress
 from typing import TYPE_CHECKING
@@ -115,23 +116,12 @@ def _split(
 
     from gesturedata.stages.likeness import Comparisons
     from gesturedata.stages.splitting.planner import plan_split
-    from gesturedata.stages.splitting.population import NO_SPLIT, SPLIT_NAMES, Population
+    from gesturedata.stages.splitting.population import NO_SPLIT, Population
 
     images, comparisons = Population(workspace, afresh, workers), Comparisons(workspace)
     plan = plan_split(images, comparisons, np.array(setting.shares), setting.seed, workers)
     comparisons.save()
-    splits = [SPLIT_NAMES[number] for number in plan.splits.tolist()]
-    # In the catalog's own order, so that each of its pages is written once.
-    order = np.argsort(images.looks.arrival).tolist()
-    placed = ((images.rows[place], plan.groups[place], splits[place]) for place in order)
-    workspace.db.executemany(
-        'UPDATE images SET "group" = ?, split = ? WHERE id = ?',
-        (
-            (group, split, row.id)
-            for row, group, split in placed
-            if (group, split) != (row.group, row.split)
-        ),
-    )
+    _store(workspace, images, plan)
     report = SplitReport(
         by=plan.basis,
         ratios=setting.shares,
@@ -144,6 +134,21 @@ def _split(
         workspace.save_result("split", report)
     moved = (images.earlier != NO_SPLIT) & (images.earlier != plan.splits)
     return replace(report, moved=int(moved.sum()))
+
+
+def _store(workspace: Workspace, images: "Population", plan: "Plan") -> None:
+    """In the catalog's own order, so that each of its pages is read and written once."""
+    from gesturedata.stages.splitting.population import MEMBERS, SPLIT_NAMES
+
+    places = images.looks.arrival.argsort()
+    query = f"SELECT rowid FROM images WHERE {MEMBERS} ORDER BY rowid"
+    rowids = array("q", (rowid for (rowid,) in workspace.db.execute(query)))
+    splits = map(SPLIT_NAMES.get, plan.splits[places].tolist())
+    workspace.db.executemany(
+        'UPDATE images SET "group" = ?1, split = ?2'
+        ' WHERE rowid = ?3 AND ("group" IS NOT ?1 OR split IS NOT ?2)',
+        zip(map(plan.groups.__getitem__, places.tolist()), splits, rowids, strict=True),
+    )
 
 
 def _shares(images: "Population", plan: "Plan") -> dict[Split, SplitShare]:

@@ -71,6 +71,7 @@ class VideoIntake:
     def plan(self, video: VideoRow, names: Names) -> None:
         """Queue the video for `decode`, unless it already has every frame asked for."""
         self.names[video.digest] = names
+        self._workspace.update("video = ? AND superseded", [video.digest], superseded=False)
         media = self._workspace.media
         files = media.names_in(media.frame_folder(video.digest))
         query = "SELECT frame, stored FROM images WHERE video = ?"

@@ -14,6 +14,7 @@ from gesturedata.workspace import ORIGINALS, Workspace
 
 Mask = NDArray[np.bool_]
 
+MEMBERS = f"{ORIGINALS} AND NOT superseded"
 TRAIN, VAL, TEST, NO_SPLIT = 0, 1, 2, -1
 SPLIT_NAMES: dict[int, Split | None] = {**dict(enumerate(SPLITS)), NO_SPLIT: None}
 
@@ -22,8 +23,8 @@ class Population:
     """An image is known by its place in `rows`."""
 
     def __init__(self, workspace: Workspace, afresh: bool, workers: int | None) -> None:
-        rows = workspace.rows(f"{ORIGINALS} AND NOT superseded")
-        self.looks, self.rows = Looks.sorted(rows, partial(member_of, {}), time_order, workers)
+        gist = partial(member_of, {})
+        self.looks, self.rows = Looks.sorted(workspace, MEMBERS, gist, time_order, workers)
         self.whole_row = workspace.original
         self.kept: Mask = np.array([row.kept for row in self.rows])
         labelled = np.array([row.trainable for row in self.rows])
