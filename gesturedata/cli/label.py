@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from gesturedata.cli.app import AsJson, Workers, app
+from gesturedata.cli.app import AsJson, HandModel, Workers, app
+from gesturedata.cli.exchange import Ray
 from gesturedata.cli.output import count, finish, next_step
 
 if TYPE_CHECKING:
@@ -19,13 +20,7 @@ def label(
         Path | None,
         typer.Option(metavar="RUN", help="Label with a run or a deployed model of your own."),
     ] = None,
-    hand_model: Annotated[
-        Path | None,
-        typer.Option(
-            metavar="FILE",
-            help="The hand detector's file. [default: $GESTUREDATA_HAND_MODEL, or a download]",
-        ),
-    ] = None,
+    hand_model: HandModel = None,
     replace: Annotated[
         bool, typer.Option("--replace", help="Also replace the sure boxes of another model.")
     ] = False,
@@ -36,6 +31,7 @@ def label(
         str | None, typer.Option(help="Where a run is run: cpu, mps or a GPU's number.")
     ] = None,
     workers: Workers = None,
+    ray: Ray = None,
     as_json: AsJson = False,
 ) -> None:
     """Propose boxes for unlabelled images."""
@@ -49,6 +45,7 @@ def label(
         undo=undo,
         device=device,
         workers=workers,
+        ray=ray,
     )
     removed = f"Removed the proposed boxes of {count(report.changed, 'image')}."
     following = next_step(context)

@@ -43,6 +43,7 @@ class Facts(Struct, frozen=True, gc=False):
     faults: Sequence[str]
     suspect: Sequence[str]
     score: float | None
+    doubt: str | None
     cluster: str | None
     parent: str | None
     false_positives: int | None
@@ -105,6 +106,7 @@ class Dealer:
             faults=quality.faults if quality else (),
             suspect=suspicions(row) + [_CONTRADICTED] * verdict.contradicts,
             score=min(scores, default=None),
+            doubt=row.doubt,
             cluster=row.id if has_duplicates else row.duplicate_of,
             parent=row.parent,
             false_positives=verdict.false_positives,

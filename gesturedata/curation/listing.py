@@ -33,7 +33,7 @@ def places_of(card: Card) -> dict[str, str]:
         if facts.split:
             belongs[facts.split] = True
         if facts.labels == "model":
-            places["review"] = f"{facts.score or 0:.6f} {id}"
+            places["review"] = f"{not facts.doubt:d} {facts.score or 0:.6f} {id}"
         if facts.faults:
             places["faults"] = f"{facts.focus or 0:013.6f} {id}"
     return places | {view: "" for view, is_in in belongs.items() if is_in}

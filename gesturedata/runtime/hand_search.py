@@ -22,15 +22,20 @@ FAINTEST = 0.2
 """No hand with a lower score is returned."""
 
 _FEATURES = "/predictor/net/base_net.7/relu/Relu_output_0"
-_CLEAR, _PLAIN = 0.6, 0.9
+_CLEAR, _PLAIN = 0.75, 0.9
 _LARGE = 0.17  # Of the picture's side. Beside such a hand, no other is too small to be seen whole.
-_MOST_GUESSES = 8
+_MOST_GUESSES = 12
 _SMALLEST_PIXELS = 8
 
 # The hand's side in pixels, the stretch, the angle, and whether it is mirrored.
 _Angle = tuple[float, float, float, bool]
-_FIRST_ANGLES = (48, 1.4, 0, False), (48, 1.4, 0, True), (56, 1, 0, True), (48, 1.2, 180, False)
-_MORE_ANGLES = (48, 1.2, 90, False), (48, 1.2, 270, False), (46, 1.8, 0, True), (60, 1.5, 0, False)
+_UPRIGHT = (48, 1.4, 0, False), (48, 1.4, 0, True)
+_OVER, _LEFT, _RIGHT = ((46, 1.2, degrees, False) for degrees in (180, 90, 270))
+_SQUARE = 56, 1, 0, True
+_ANGLES = *_UPRIGHT, _SQUARE, _OVER, _LEFT, _RIGHT, (46, 1.8, 0, True), (60, 1.5, 0, False)
+# A hand of few pixels is sharper when it is enlarged less.
+_SMALL_ANGLES = *_UPRIGHT, (34, 1.3, 0, True), _OVER, _LEFT, _RIGHT, _SQUARE, (30, 1.7, 0, False)
+_SMALL_PIXELS = 60
 
 
 class Hand(Struct, frozen=True, array_like=True, gc=False):
@@ -65,7 +70,8 @@ def search_hands(network: HandNetwork, picture: Pixels) -> tuple[Hand, ...]:
     if not any(vote.score >= _PLAIN and _side(vote.corners) >= large for vote in votes):
         votes = _examine(scene, list(_tiles(scene, 2)), votes)
     if not any(vote.score >= _CLEAR for vote in votes):
-        votes = _examine(scene, [*_from_afar(scene, (45, 315), 180), *_tiles(scene, 3)], votes)
+        guessed = [*_from_afar(scene, (45, 315), 180), *_sideways(scene), *_tiles(scene, 3)]
+        votes = _examine(scene, guessed, votes)
     size = np.array([scene.width, scene.height] * 2)
     hands: list[Hand] = []
     for vote in _without_parts(votes):
@@ -78,7 +84,7 @@ def search_hands(network: HandNetwork, picture: Pixels) -> tuple[Hand, ...]:
 def _tiles(scene: Scene, across: int) -> Iterator[Floats]:
     """Guesses from overlapping tiles, each filling the input. None is enlarged beyond twice."""
     share = 1.2 / across if across > 1 else 1
-    zoom = math.sqrt(WIDTH * HEIGHT / (scene.width * scene.height)) / share
+    zoom = _filling_zoom(scene) / share
     if across > 1 and zoom > 2:
         return
     stretch = WIDTH / HEIGHT * scene.height / scene.width
@@ -88,10 +94,24 @@ def _tiles(scene: Scene, across: int) -> Iterator[Floats]:
             yield scene.look([View((x, y), zoom, stretch, mirrored=across == 2)], 1)[0][0]
 
 
+def _sideways(scene: Scene) -> Iterator[Floats]:
+    """Guesses from the whole picture on either side."""
+    centre, stretch = (
+        (scene.width / 2, scene.height / 2),
+        WIDTH / HEIGHT * scene.width / scene.height,
+    )
+    for degrees in 90, 270:
+        yield scene.look([View(centre, _filling_zoom(scene), stretch, degrees)], 1)[0][0]
+
+
+def _filling_zoom(scene: Scene) -> float:
+    return math.sqrt(WIDTH * HEIGHT / (scene.width * scene.height))
+
+
 def _from_afar(scene: Scene, sideways: tuple[int, int], degrees: int = 0) -> list[Floats]:
     """Guesses from the whole picture made small, for close-ups, and turned."""
     centre = scene.width / 2, scene.height / 2
-    zoom = math.sqrt(WIDTH * HEIGHT / (scene.width * scene.height))
+    zoom = _filling_zoom(scene)
     fitting = min(150 / scene.height, 110 / scene.width)
     views = [
         View(centre, zoom / 2, WIDTH / HEIGHT * scene.height / scene.width, degrees, True),
@@ -107,7 +127,7 @@ def _examine(scene: Scene, guessed: Sequence[Floats], votes: list[_Vote]) -> lis
     guesses, closer = guesses[:_MOST_GUESSES], []
     for start in range(0, len(guesses), 4):
         four = guesses[start : start + 4]
-        found, _ = scene.look([_close_to(guess, _FIRST_ANGLES[0]) for guess in four], 2)
+        found, _ = scene.look([_close_to(guess, _UPRIGHT[0]) for guess in four], 2)
         seen = map(_hand_at, four, found)
         closer += [it for it, was in zip(seen, four, strict=True) if max(it[4], was[4] / 2) >= 0.15]
     votes = list(votes)
@@ -128,13 +148,15 @@ def _distinct(guesses: Floats, votes: Sequence[_Vote], overlap: float) -> Floats
 
 
 def _vote_on(scene: Scene, corners: Floats, may_move: bool = True) -> _Vote:
-    found, (features,) = scene.look([_close_to(corners, angle) for angle in _FIRST_ANGLES], 2)
+    angles = _SMALL_ANGLES if _side(corners) < _SMALL_PIXELS else _ANGLES
+    views = [_close_to(corners, angle) for angle in angles]
+    found, (features,) = scene.look(views[:4], 2)
     seen = np.array([_hand_at(corners, hands) for hands in found])
     if seen[:, 4].max() >= FAINTEST:
         if may_move and overlaps(corners[None], _agreed(seen)[None])[0, 0] < 0.65:
             return _vote_on(scene, _agreed(seen), may_move=False)  # It was only a part of the hand.
         if seen[:, 4].min() < _PLAIN:
-            found, _ = scene.look([_close_to(corners, angle) for angle in _MORE_ANGLES], 2)
+            found, _ = scene.look(views[4:], 2)
             seen = np.vstack([seen, *(_hand_at(corners, hands) for hands in found)])
     # A real hand may be hard to see from some sides, so the better half counts twice over.
     scores = np.sort(seen[:, 4])
@@ -154,7 +176,7 @@ def _close_to(corners: Floats, angle: _Angle) -> View:
 def _hand_at(corners: Floats, hands: Floats) -> Floats:
     """The surest of the hands that lies at the corners; failing that, those with a score of 0."""
     there = hands[overlaps(corners[None], hands)[0] > 0.2]
-    return there[0] if len(there) else np.append(corners[:4], np.float32(0))
+    return np.asarray(there[0] if len(there) else [*corners[:4], 0], np.float32)
 
 
 def _look_of(features: Floats) -> bytes:

@@ -10,7 +10,7 @@ from msgspec import Struct
 from gesturedata.media.images import Pixels
 from gesturedata.runtime.hands import HEIGHT, WIDTH, Floats, HandNetwork, merged, network_input
 
-_MIN_SCORE = 0.05
+_MIN_SCORE = 0.03
 _MOST_IN_A_VIEW = 6
 _BRIGHT, _MOST_GAIN = 70, 4
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from gesturedata.errors import GestureDataError, UsageError
 from gesturedata.files import StrPath, digest_of_file
-from gesturedata.parallel import worker_count
+from gesturedata.parallel import on_cluster, worker_count
 from gesturedata.runtime.hand_model import find_hand_model
 from gesturedata.stages.label import propose_boxes, remove_proposals
 from gesturedata.stages.labelling.finders import Finder, HandDetector, OwnModel
@@ -23,6 +23,7 @@ def label(
     undo: bool = False,
     device: str | int | None = None,
     workers: int | None = None,
+    ray: str | None = None,
 ) -> LabelReport:
     """Propose boxes for the images that no person has labelled, with the class that names tell.
 
@@ -34,11 +35,13 @@ def label(
         raise UsageError("undo goes with neither a model nor replace")
     if device is not None and not model:
         raise UsageError("the hand detector runs on the CPU; a device goes with a model")
+    if ray and model:
+        raise UsageError("a model of your own runs on this machine, not on a Ray cluster")
     worker_count(workers)
-    with open_workspace(workspace, write=True) as opened:
+    with open_workspace(workspace, write=True) as opened, on_cluster(ray, opened.some_paths):
         if undo:
             return remove_proposals(opened)
-        if not any(opened.rows()):
+        if not opened.has("1"):
             raise GestureDataError("there are no images to label; `ingest` brings some in")
         finder: Finder
         if model:

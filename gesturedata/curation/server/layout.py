@@ -26,6 +26,7 @@ _FACTS = {
         "suspect": (_TEXTS, "Why its labels may be wrong"),
         "faults": (_TEXTS, "blurry or dark"),
         "score": (_NUMBER, "The lowest score among its model-made boxes"),
+        "doubt": (_TEXT, "Why its model-made boxes do not train until you accept or edit them"),
         "false_positives": (_WHOLE, "Predictions of the run that match no box"),
         "misses": (_WHOLE, "Boxes that no prediction of the run matches"),
     },

@@ -21,7 +21,7 @@ _CELLS = 12
 def _boxes_by(subject: Subject, key: Callable[[Row], str | None]) -> Table:
     table: dict[str, Counter[str]] = defaultdict(Counter)
     for row in subject.rows:
-        if row.boxes and (name := key(row)):
+        if row.boxes and not row.doubt and (name := key(row)):
             table[name].update(box.label for box in row.boxes)
     return {name: dict(table[name]) for name in sorted(table)}
 

@@ -57,8 +57,10 @@ def labels(subject: Subject) -> Iterator[Found]:
         message = f"Images without labels: {len(unlabelled):,}"
         yield Found("unlabelled", "warning", message, advice, singly(unlabelled))
     if proposed := [r for r in subject.rows if any(b.origin == "model" for b in r.boxes or ())]:
-        proposed.sort(key=lambda row: min(box.score or 1 for box in row.boxes or ()))
+        proposed.sort(key=lambda row: (not row.doubt, min(b.score or 1 for b in row.boxes or ())))
         message = f"Images with model-made boxes that nobody has accepted: {len(proposed):,}"
+        if doubtful := sum(bool(row.doubt) for row in proposed):
+            message += f", of which {doubtful:,} are in doubt and do not train"
         yield Found("model-labelled", "warning", message, _REVIEW, singly(proposed))
 
 

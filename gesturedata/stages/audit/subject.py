@@ -45,7 +45,7 @@ class Subject(Struct, frozen=True, kw_only=True):
 
 
 def _box_counts(declared: tuple[str, ...], rows: list[Row]) -> dict[str, int]:
-    found = Counter(box.label for row in rows for box in row.boxes or ())
+    found = Counter(box.label for row in rows if not row.doubt for box in row.boxes or ())
     return dict.fromkeys(declared, 0) | dict(found)
 
 

@@ -42,6 +42,9 @@ class Examples:
     def is_two_handed(self, label: str) -> bool:
         return self._pairs[label, True] > max(self._pairs[label, False], 2)
 
+    def is_one_handed(self, label: str) -> bool:
+        return self._pairs[label, False] > 10 * max(self._pairs[label, True], 1)
+
     def likeness(self, label: str, source: str, looks: Floats) -> Floats | None:
         """For each look, to the nearest examples from other photos or clips. None without any."""
         if not (hands := self._hands.get(label)):

@@ -11,31 +11,54 @@ from gesturedata.errors import BadInput, Problem
 from gesturedata.media.images import Pixels
 from gesturedata.records import Corners
 from gesturedata.stages.labelling.finders import read_picture
-from gesturedata.stages.labelling.spots import middle_of
+from gesturedata.stages.labelling.spots import Shot, middle_of
+
+SAME_PATTERN = 0.8
 
 _FRAME_SIDE = 640
 _PATCH_SIDE = 28
 _BINS, _RANGES = [6, 48, 48], [0, 256] * 3  # Brightness counts for little.
 _SAMPLES = 12
-_GROWTHS = 1, 0.93, 1.075
+_GRADIENTS = cv2.HOGDescriptor((48, 48), (24, 24), (12, 12), (12, 12), 8)
+_LOST_SECONDS, _LOST_FRAMES = 0.35, 2
+_GROWTHS = 0.94, 1.064
 
 
 class Film:
     """A clip's frames in YCrCb, read when they are needed."""
 
-    def __init__(self, paths: Sequence[str]) -> None:
-        self._paths = paths
+    def __init__(self, shots: Sequence[Shot]) -> None:
+        self._shots = shots
         self.frame = lru_cache(maxsize=96)(self._read)
 
     def _read(self, place: int) -> Pixels:
-        picture = read_picture(self._paths[place], _FRAME_SIDE)
+        picture = read_picture(self._shots[place].path, _FRAME_SIDE)
         if isinstance(picture, Problem):
             raise BadInput(picture.cause, picture.path)
         return cv2.cvtColor(picture, cv2.COLOR_RGB2YCrCb)
 
+    def small(self, place: int) -> Pixels:
+        return cv2.resize(self.frame(place), (160, 120))
+
+    def onward(self, start: int, way: int) -> range:
+        """The places after `start`, or for a `way` of -1 those before it."""
+        return range(start + way, len(self._shots) if way > 0 else -1, way)
+
+    def seconds(self, first: int, second: int) -> float:
+        return abs(self._shots[first].time - self._shots[second].time)
+
+    def is_lost(self, last: int, place: int) -> bool:
+        """Whether a hand has been missing for too long to be taken up again."""
+        return abs(place - last) > _LOST_FRAMES and self.seconds(last, place) > _LOST_SECONDS
+
+    @cached_property
     def samples(self) -> list[Pixels]:
-        places = np.unique(np.linspace(0, len(self._paths) - 1, _SAMPLES).round().astype(int))
-        return [cv2.resize(self.frame(place), (160, 120)) for place in places.tolist()]
+        places = np.unique(np.linspace(0, len(self._shots) - 1, _SAMPLES).round().astype(int))
+        return [self.small(place) for place in places.tolist()]
+
+    @cached_property
+    def colours(self) -> Pixels:
+        return np.asarray(np.mean([_histogram(frame) for frame in self.samples], 0))
 
 
 class Match(Struct, frozen=True):
@@ -62,67 +85,91 @@ class Pattern:
     def patch(self) -> Pixels:
         return _cut(self.film.frame(self.place), self.corners, self.size)
 
-    @cached_property
-    def colours(self) -> Pixels:
-        """For each colour, how much it speaks for the hand and against the rest of the frame."""
+    def shape(self) -> bytes:
+        """Histograms of gradients over the square around the hand."""
+        frame, (left, top, right, bottom) = self.film.frame(self.place), self.corners
+        size = np.array(frame.shape[1::-1])
+        half = (size * (right - left, bottom - top)).max() / size / 2
+        square = (*(middle_of(self.corners) - half), *(middle_of(self.corners) + half))
+        histograms = _GRADIENTS.compute(_cut(frame, square, (40, 40), 4))
+        return bytes((np.asarray(histograms) * 255).astype(np.uint8))
+
+    @property
+    def inner(self) -> Pixels:
+        """The part of the patch that is mostly hand."""
         width, height = self.size
-        inner = self.patch[height // 4 : -height // 4, width // 4 : -width // 4]
-        hand, frame = (
-            cv2.calcHist([it], [0, 1, 2], None, _BINS, _RANGES) / (it.size / 3)
-            for it in (inner, self.film.frame(self.place)[::4, ::4])
-        )
-        hand = hand + (np.roll(hand, 1, 0) + np.roll(hand, -1, 0)) / 2
-        return np.asarray(hand / (hand + 3 * frame + 1e-3), np.float32)
+        return self.patch[height // 5 : -height // 5, width // 5 : -width // 5]
+
+
+class Skin:
+    """The colours of some hands, as far as they set those apart from the rest of their frames."""
+
+    def __init__(self, hands: Sequence[Pattern]) -> None:
+        self._film = hands[0].film
+        own = np.mean([_histogram(hand.inner) for hand in hands], 0)
+        own = own + (np.roll(own, 1, 0) + np.roll(own, -1, 0)) / 2
+        self._odds = np.asarray(own / (own + 4 * self._film.colours + 2e-3), np.float32)
+        self._odds /= max(np.median([self.of(hand.inner).mean() for hand in hands]), 0.05)
+
+    def of(self, pixels: Pixels) -> Pixels:
+        """For each pixel, a figure whose mean over a hand is about 1."""
+        bins = pixels.astype(np.intp) * _BINS >> 8
+        return np.asarray(self._odds[bins[..., 0], bins[..., 1], bins[..., 2]])
 
     @cached_property
-    def elsewhere(self) -> Pixels:
-        """Where the frame has the hand's colour nearly all the time, as a face does."""
-        usual = np.quantile([self.coloured(frame) for frame in self.film.samples()], 0.25, axis=0)
-        return cv2.dilate(usual.astype(np.float32), np.ones((3, 3), np.uint8))
-
-    def coloured(self, pixels: Pixels) -> Pixels:
-        bins = pixels.astype(np.intp) * _BINS >> 8
-        return np.asarray(self.colours[bins[..., 0], bins[..., 1], bins[..., 2]])
+    def fixed(self) -> Pixels:
+        """Where the frame has these colours nearly all the time, as a face does."""
+        usual = np.quantile([self.of(frame) for frame in self._film.samples], 0.25, axis=0)
+        return cv2.dilate(usual.clip(0, 1).astype(np.float32), np.ones((3, 3), np.uint8))
 
 
-def follow(known: Pattern, last: Pattern, place: int, reach: float) -> Match | None:
-    """The hand in frame `place`, within `reach` sides of where it `last` was."""
+def follow(known: Pattern, last: Pattern, skin: Skin, place: int) -> Match | None:
+    """The hand in frame `place`, near where it `last` was."""
     frame, (width, height) = known.film.frame(place), known.size
-    margin = round(reach * _PATCH_SIDE)
-
-    def around(pixels: Pixels, corners: Corners) -> Pixels:
-        return _cut(pixels, corners, known.size, margin)
-
-    region = around(frame, last.corners)
+    margin = round(min(0.8 + 10 * known.film.seconds(last.place, place), 2) * _PATCH_SIDE)
     steps = np.arange(-margin, margin + 1) / margin
     nearness = -0.15 * (steps[:, None] ** 2 + steps**2)
-    same = _correlation(region, known.patch)
-    if same.max() >= 0.75:
-        y, x = np.unravel_index((same + nearness).argmax(), same.shape)
+
+    def filling(colour: Pixels) -> Pixels:
+        """How full of it the box's inner part is, at each place."""
+        means = cv2.blur(colour, known.inner.shape[1::-1])
+        return means[height // 2 :, width // 2 :][: len(steps), : len(steps)]
+
+    region = _cut(frame, last.corners, known.size, margin)
+    colour = skin.of(region)
+    # A box is half background, which would match even after the hand has gone.
+    is_coloured = filling(colour) >= 0.5 * skin.of(known.inner).mean()
+    same = _correlation(region, known.patch) * is_coloured
+    if same.max() >= SAME_PATTERN:
+        merit = same + nearness
     else:
         # The hand is blurred or has changed its shape. Its colour and its last pattern lead on.
         recent = _correlation(region, _cut(known.film.frame(last.place), last.corners, known.size))
-        colour = known.coloured(region) * (1 - around(known.elsewhere, last.corners))
-        filled = cv2.blur(colour, (width * 3 // 4, height * 3 // 4))
-        filled = filled[height // 2 :, width // 2 :][: len(steps), : len(steps)]
-        filled = filled / max(known.coloured(known.patch).mean(), 0.1)
-        y, x = np.unravel_index((recent + filled.clip(0, 1) + nearness).argmax(), same.shape)
-        if recent[y, x] < 0.45 or (filled[y, x] < 0.45 and same[y, x] < 0.6):
+        filled = filling(colour * (1 - _cut(skin.fixed, last.corners, known.size, margin)))
+        is_likely = ((filled >= 0.45) & (recent >= 0.2)) | ((same >= 0.6) & (recent >= 0.6))
+        if not is_likely.any():
             return None
+        merit = np.where(is_likely, recent / 2 + filled + nearness, -np.inf)
+    y, x = np.unravel_index(merit.argmax(), merit.shape)
     left, top, right, bottom = last.corners
     shift = (x - margin) * (right - left) / width, (y - margin) * (bottom - top) / height
     moved = np.add(last.corners, shift * 2)
-    matches = [_match(known, frame, moved, growth) for growth in _GROWTHS]
-    best = max(matches, key=lambda match: match.likeness - 0.02 * (match is not matches[0]))
-    best = best if best.likeness >= 0.75 else matches[0]
-    return best if all(0.01 < it < 0.99 for it in middle_of(best.xyxy)) else None
+    match = Match(_grown(moved, 1), float(same[y, x]))
+    for growth in _GROWTHS if match.likeness >= SAME_PATTERN else ():
+        grown = _grown(moved, growth)
+        likeness = float(_correlation(_cut(frame, grown, known.size), known.patch)[0, 0])
+        match = Match(grown, likeness) if likeness > match.likeness + 0.01 else match
+    return match if all(0.01 < it < 0.99 for it in middle_of(match.xyxy)) else None
 
 
-def _match(known: Pattern, frame: Pixels, corners: Pixels, growth: float) -> Match:
+def _grown(corners: Pixels, growth: float) -> Corners:
     middle = np.tile((corners[:2] + corners[2:]) / 2, 2)
     left, top, right, bottom = (middle + (corners - middle) * growth).tolist()
-    xyxy = left, top, right, bottom
-    return Match(xyxy, float(_correlation(_cut(frame, xyxy, known.size), known.patch)[0, 0]))
+    return left, top, right, bottom
+
+
+def _histogram(pixels: Pixels) -> Pixels:
+    return cv2.calcHist([pixels], [0, 1, 2], None, _BINS, _RANGES) / (pixels.size / 3)
 
 
 def _correlation(region: Pixels, patch: Pixels) -> Pixels:
@@ -137,11 +184,12 @@ def _cut(pixels: Pixels, corners: Corners, size: tuple[int, int], margin: int = 
     left, top, right, bottom = np.multiply(corners, (width, height) * 2)
     across, down = (right - left) / size[0], (bottom - top) / size[1]
     start = left + (0.5 - margin) * across - 0.5, top + (0.5 - margin) * down - 0.5
-    shrink = max(round(min(across, down)), 1) | 1
-    return cv2.warpAffine(
-        cv2.blur(pixels, (shrink, shrink)) if shrink > 1 else pixels,
-        np.array([[across, 0, start[0]], [0, down, start[1]]]),
-        (size[0] + 2 * margin, size[1] + 2 * margin),
+    wanted = size[0] + 2 * margin, size[1] + 2 * margin
+    doubled = cv2.warpAffine(
+        pixels,
+        np.array([[across / 2, 0, start[0] - across / 4], [0, down / 2, start[1] - down / 4]]),
+        (2 * wanted[0], 2 * wanted[1]),
         flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
         borderMode=cv2.BORDER_REPLICATE,
     )
+    return cv2.resize(doubled, wanted, interpolation=cv2.INTER_AREA)

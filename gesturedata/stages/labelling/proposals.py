@@ -47,7 +47,7 @@ class _Judged(Struct, frozen=True):
 
 
 def propose_for_photo(shot: Shot, examples: Examples) -> Proposal:
-    hands, nearly = real_hands(shot)
+    hands, nearly = real_hands(shot, examples)
     return _proposal(_judge_photo(shot, hands, examples), nearly)
 
 
@@ -65,9 +65,10 @@ def learn_from_photo(shot: Shot, examples: Examples) -> None:
         for spot in drawn_spots(shot):
             examples.add(spot.given or NO_GESTURE, shot.id, spot)
     elif shot.gesture and not examples.is_full(shot.gesture):
-        hands, _ = real_hands(shot)
+        alone = Examples(examples.taught)
+        hands, _ = real_hands(shot, alone)
         examples.note_pair(shot.gesture, shows_pair(shot, hands))
-        for it in _judge_photo(shot, hands, Examples(examples.taught)):
+        for it in _judge_photo(shot, hands, alone):
             # Of two level hands, the one that lost may yet be half of the gesture.
             if it.is_sure and not (it.label == NO_GESTURE and shows_pair(shot, hands)):
                 examples.add(it.label, shot.id, it.hand)

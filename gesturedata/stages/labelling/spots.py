@@ -1,7 +1,7 @@
 """What the parts of `label` pass to each other."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 from msgspec import Struct
@@ -23,6 +23,8 @@ class Spot(Hand, frozen=True, array_like=True, gc=False):
     """The same for one hand from frame to frame."""
     given: str | None = None
     """The class of a person's box, here or in a frame where the hand looks the same."""
+    shape: bytes = b""
+    """The directions of its edges. Within one clip, they tell poses apart better than `look`."""
 
 
 class Shot(Struct, frozen=True, gc=False):
@@ -64,6 +66,12 @@ def middle_of(corners: Corners) -> tuple[float, float]:
     return (corners[0] + corners[2]) / 2, (corners[1] + corners[3]) / 2
 
 
+def clipped(corners: Iterable[float]) -> Corners:
+    """The part within the picture of a box whose middle is."""
+    left, top, right, bottom = (round(limited(it, 0, 1), 6) for it in corners)
+    return left, top, right, bottom
+
+
 def overlap(first: Corners, second: Corners) -> float:
     return Box("", first).overlap(Box("", second))
 
@@ -72,7 +80,8 @@ def looks_of(hands: Sequence[Hand]) -> Floats:
     """Rows whose products are likenesses up to 1. A hand with no look is like nothing."""
     joined = b"".join(hand.look or bytes(_LOOK_SIZE) for hand in hands)
     looks = np.frombuffer(joined, np.uint8).reshape(-1, _LOOK_SIZE).astype(np.float32)
-    return looks / np.maximum(np.linalg.norm(looks, axis=1, keepdims=True), np.float32(1))
+    looks /= np.linalg.norm(looks, axis=1, keepdims=True).clip(1)
+    return looks
 
 
 def drawn_spots(shot: Shot) -> list[Spot]:

@@ -1,6 +1,7 @@
 """Joining a clip's hands into tracks, which bridge the detector's misses and carry drawn boxes."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from functools import cached_property
 
 import numpy as np
 from msgspec import Struct
@@ -9,20 +10,20 @@ from msgspec.structs import replace
 from gesturedata.errors import BadInput, Problem
 from gesturedata.records import Corners
 from gesturedata.runtime.hand_search import Hand
-from gesturedata.stages.labelling.following import Film, Match, Pattern, follow
-from gesturedata.stages.labelling.spots import SURE, Shot, Spot, drawn_spots, looks_of, overlap
+from gesturedata.stages.labelling.carrying import carry_drawn_boxes
+from gesturedata.stages.labelling.following import SAME_PATTERN, Film, Pattern, Skin, follow
+from gesturedata.stages.labelling.spots import SURE, Shot, Spot, clipped, overlap
+from gesturedata.stages.labelling.strays import add_strays
 
 Tracked = list[list[Spot]]
 """For each frame, its hands."""
 
 VERSION = 1
 
-_SEED = 0.45
-_SAME_LOOK, _SAME_PATTERN = 0.95, 0.75
+_SEED, _GUESSED, _CLEAR, _PLAIN = 0.45, 0.5, 0.8, 0.9
 _BLIND_SECONDS = 0.6  # For so long a hand is followed by its colour alone.
-_LOST_SECONDS, _LOST_FRAMES = 0.35, 2
-_GUESSED = 0.5
-_PLAIN = 0.9
+_BEST_HANDS = 8
+_FOUND, _BRIDGED, _BLIND = 0.9, 0.85, 0.75
 
 
 class _Step(Struct):
@@ -30,6 +31,9 @@ class _Step(Struct):
     """Its score is the detector's, or 0."""
     trust: float = 1
     """The share of the track's score that it gets."""
+
+
+_Steps = dict[int, _Step]
 
 
 def track_clip(shots: Sequence[Shot]) -> Tracked | Problem:
@@ -41,181 +45,186 @@ def track_clip(shots: Sequence[Shot]) -> Tracked | Problem:
 
 
 class _Tracker:
-    """Grows a track both ways from each drawn box, and then from each hand left, surest first."""
+    """Grows a track both ways from each hand that is in none yet, the surest first."""
 
     def __init__(self, shots: Sequence[Shot]) -> None:
-        self.shots, self.film = shots, Film([shot.path for shot in shots])
+        self.shots, self.film = shots, Film(shots)
+        self.tracked = carry_drawn_boxes(shots, self.film)
         self.free = [list(shot.hands) if shot.drawn is None else [] for shot in shots]
-        self.taken: list[list[Corners]] = [[box.xyxy for box in it.drawn or ()] for it in shots]
+        self.taken: list[list[Corners]] = [[] for _ in shots]
+        self.blind: list[tuple[int, Spot]] = []
+        self.drawn = [(place, spot) for place, spots in enumerate(self.tracked) for spot in spots]
+        for place, spot in self.drawn:
+            self._take(place, spot.xyxy)
+        found = [(place, hand) for place, hands in enumerate(self.free) for hand in hands]
+        self.seeds = sorted(
+            (it for it in found if it[1].score >= _SEED), key=lambda it: -it[1].score
+        )
+        self.best = [*(it for it in self.drawn if it[1].score == 1), *self.seeds][:_BEST_HANDS]
+        self.best = [it for it in self.best if it[1].score >= self.best[0][1].score - 0.2]
+
+    @cached_property
+    def skin(self) -> Skin:
+        return Skin([Pattern(self.film, place, hand.xyxy) for place, hand in self.best])
 
     def run(self) -> Tracked:
-        tracked: Tracked = [[] for _ in self.shots]
-        number = 0
-        drawn = [(place, it) for place, shot in enumerate(self.shots) for it in drawn_spots(shot)]
-        for number, (place, spot) in enumerate(drawn, 1):
-            tracked[place].append(replace(spot, track=number))
-            for at, carried in self._carry(place, spot):
-                _add_carried(tracked[at], replace(carried, track=number))
-        for place, spots in enumerate(tracked):
-            for spot in spots:
-                self._take(place, spot.xyxy)
-        seeds = [(place, hand) for place, hands in enumerate(self.free) for hand in hands]
-        seeds += drawn  # Past where it looks the same, a drawn hand is a hand like any other.
-        weak = []
-        for place, hand in sorted(seeds, key=lambda seed: -seed[1].score):
-            is_drawn = isinstance(hand, Spot)
-            if is_drawn or (hand.score >= _SEED and hand in self.free[place]):
-                steps = self._grow(place, hand, tracked)
-                score, number = 0.8 if is_drawn else self._score(steps), number + 1
-                for at, step in steps.items():
-                    own = step.spot.score if score >= SURE else 0
-                    spot = replace(step.spot, score=max(own, score * step.trust), track=number)
-                    (tracked[at].append(spot) if score >= _GUESSED else weak.append((at, spot)))
-        if not any(tracked):
-            for at, spot in weak:
-                tracked[at].append(spot)
-        return tracked
-
-    def _carry(self, start: int, drawn: Spot) -> list[tuple[int, Spot]]:
-        """The drawn box in the frames around it, for as long as the hand looks the same."""
-        known, carried = Pattern(self.film, start, drawn.xyxy), []
-        for places in self._ways(start):
-            last = known
-            for place in places:
-                if self.shots[place].drawn is not None or self._is_lost(last.place, place):
-                    break
-                match = follow(known, last, place, self._reach(last.place, place))
-                corners = _inside(match.xyxy if match else last.corners)
-                hand = self._free_at(place, corners)
-                if match and match.likeness >= _SAME_PATTERN:
-                    spot = Spot(corners, max(match.likeness, hand.score if hand else 0), drawn.look)
-                elif hand and looks_of([hand, drawn]).prod(0).sum() >= _SAME_LOOK:
-                    spot, match = Spot(hand.xyxy, _SAME_PATTERN, hand.look), Match(hand.xyxy, 0)
-                else:
-                    continue
-                carried.append((place, replace(spot, given=drawn.given)))
-                last = Pattern(self.film, place, match.xyxy)
-        return carried
-
-    def _grow(self, start: int, hand: Hand, tracked: Tracked) -> dict[int, _Step]:
-        steps = {}
-        if not isinstance(hand, Spot):
-            steps[start] = _Step(Spot(hand.xyxy, hand.score, hand.look, hand.label))
-            self._take(start, hand.xyxy)
-        for places in self._ways(start):
-            first, here = start, hand
-            if isinstance(hand, Spot):  # Go on from where the drawn box was last carried.
-                track = next(it.track for it in tracked[start] if it.xyxy == hand.xyxy)
-                for place in places:
-                    if self._is_lost(first, place):
-                        break
-                    if carried := [it for it in tracked[place] if it.track == track]:
-                        first, here = place, carried[0]
-                places = range(first + places.step, places.stop, places.step)
-            steps |= self._extend(first, here, places)
-        return steps
-
-    def _extend(self, start: int, hand: Hand, places: range) -> dict[int, _Step]:
-        steps: dict[int, _Step] = {}
-        known = last = Pattern(self.film, start, hand.xyxy)
-        look, certain, unconfirmed = hand.look, start, list[_Step]()
-        for place in places:
-            if self._is_lost(last.place, place):
-                break
-            found = self._free_at(place, last.corners, _GUESSED)
-            match = None if found else follow(known, last, place, self._reach(last.place, place))
-            if match:
-                found = self._free_at(place, _inside(match.xyxy))
-            elif not found:
+        # Past where it looks the same, a drawn hand is a hand like any other.
+        for track in sorted({spot.track for _, spot in self.drawn}):
+            spots = [it for it in self.drawn if it[1].track == track]
+            for way, (place, spot) in ((1, spots[-1]), (-1, spots[0])):
+                self._add(self._extend(place, spot, way) or {}, _CLEAR, track)
+        for track, (place, hand) in enumerate(self.seeds, len(self.drawn)):
+            if hand not in self.free[place] or not self._fits(place, hand):
                 continue
-            corners = found.xyxy if found or not match else match.xyxy  # type: ignore[union-attr]
-            is_same = bool(found or (match and match.likeness >= _SAME_PATTERN))
-            meets = any(overlap(_inside(corners), it) > 0.3 for it in self.taken[place])
-            if not meets and self.shots[place].drawn is not None:
-                # A person says that this is no hand, so it is none where it stood still either.
-                if all(overlap(_inside(corners), it.spot.xyxy) > 0.5 for it in steps.values()):
-                    steps[start] = _Step(Spot(hand.xyxy, -1))
+            self._take(place, hand.xyxy)
+            ways = [self._extend(place, hand, way) for way in (1, -1)]
+            if ways[0] is not None and ways[1] is not None:
+                steps = {place: _Step(_spot_of(hand)), **ways[0], **ways[1]}
+                self._add(steps, self._score(steps), track)
+        self._doubt_wrists()
+        if any(self.tracked):
+            add_strays(self.shots, self.tracked, self.film, self.skin)
+        return [
+            [replace(spot, shape=Pattern(self.film, place, spot.xyxy).shape()) for spot in spots]
+            for place, spots in enumerate(self.tracked)
+        ]
+
+    def _add(self, steps: _Steps, score: float, track: int) -> None:
+        for place, step in steps.items() if score else ():
+            own = step.spot.score if score >= SURE else 0
+            spot = replace(step.spot, score=max(own, score * step.trust), track=track)
+            self.tracked[place].append(spot)
+            if not step.spot.score and not step.spot.look:
+                self.blind.append((place, spot))
+
+    def _doubt_wrists(self) -> None:
+        """A hand that was followed by colour to the side of another may be that one's wrist."""
+        for place, spot in self.blind:
+            spots = self.tracked[place]
+            if sum(self.shots[place].touch(spot.xyxy, other.xyxy) for other in spots) > 1:
+                spots[spots.index(spot)] = replace(spot, score=min(spot.score, _GUESSED))
+
+    def _fits(self, place: int, hand: Hand) -> bool:
+        """An unclear hand must have the size and the colour of the clip's best ones."""
+        if hand.score >= _PLAIN:
+            return True
+        side_of = self.shots[place].side_of
+        size = side_of(hand.xyxy) / np.median([side_of(best.xyxy) for _, best in self.best])
+        colour = self.skin.of(Pattern(self.film, place, hand.xyxy).inner).mean()
+        return bool(0.55 < size < 2 and colour >= (0.2 if hand.score >= _CLEAR else 0.45))
+
+    def _extend(self, start: int, hand: Hand, way: int) -> _Steps | None:
+        """The track from the hand on, in one direction. None if a person has denied the hand."""
+        film, steps, unconfirmed = self.film, _Steps(), list[_Step]()
+        known = last = Pattern(film, start, hand.xyxy)
+        look, certain = hand.look, start
+        for place in film.onward(start, way):
+            if film.is_lost(last.place, place):
                 break
-            if not (is_same or meets) and self._seconds(certain, place) > _BLIND_SECONDS:
+            likeness, corners = 0.0, last.corners
+            if not (found := self._free_at(place, corners)):
+                if match := follow(known, last, self.skin, place):
+                    likeness, corners = match.likeness, match.xyxy
+                    found = self._free_at(place, corners)
+                if not found and likeness < SAME_PATTERN:
+                    found = self._jumped_to(last, place)
+                    if found and found not in self.free[place]:
+                        break
+                if not (found or match):
+                    continue
+            corners = found.xyxy if found else corners
+            is_same = bool(found) or likeness >= SAME_PATTERN
+            meets = not found and self._is_taken(place, clipped(corners), not is_same)
+            if not meets and self.shots[place].drawn is not None:
+                is_same_thing = (
+                    likeness >= SAME_PATTERN and overlap(clipped(corners), hand.xyxy) > 0.5
+                )
+                return None if is_same_thing else steps
+            if not (is_same or meets) and film.seconds(certain, place) > _BLIND_SECONDS:
                 break
             steps |= self._between(last, place, corners)
-            if is_same or meets:
-                for step in unconfirmed:
-                    step.trust = 0.85
-                certain, unconfirmed = place, []
-            if meets and not found:
+            if meets:
                 break
-            last = Pattern(self.film, place, corners)
+            last = Pattern(film, place, corners)
             if found:
-                steps[place] = _Step(Spot(found.xyxy, found.score, found.look, found.label), 0.9)
-                known, look = last, found.look
+                for step in unconfirmed:
+                    step.trust = _BRIDGED
+                unconfirmed = []
+                steps[place] = _Step(_spot_of(found), _FOUND)
+                known, look, certain = last, found.look, place
             elif is_same:
-                steps[place] = _Step(Spot(_inside(corners), 0, look), 0.85)
+                steps[place], certain = _Step(Spot(clipped(corners), 0, look), _BRIDGED), place
             else:
-                steps[place] = _Step(Spot(_inside(corners), 0), _GUESSED)
+                trust = _BLIND - film.seconds(certain, place) / 2
+                steps[place] = _Step(Spot(clipped(corners), 0), trust)
                 unconfirmed.append(steps[place])
-            self._take(place, _inside(corners))
+            self._take(place, clipped(corners))
         return steps
 
-    def _between(self, last: Pattern, end: int, corners: Corners) -> dict[int, _Step]:
+    def _jumped_to(self, last: Pattern, place: int) -> Hand | None:
+        """A clear hand that turns up just as this one vanishes, and within its reach."""
+        distance, before = self.shots[place].distance, self.shots[last.place].hands
+        reach = 1 + 12 * self.film.seconds(last.place, place)
+        new = [
+            hand
+            for hand in self.shots[place].hands
+            if hand.score >= _CLEAR and distance(last.corners, hand.xyxy) < reach
+            if not any(it.score >= _SEED and _meets(hand.xyxy, [it.xyxy]) for it in before)
+        ]
+        return min(new, key=lambda hand: distance(last.corners, hand.xyxy), default=None)
+
+    def _between(self, last: Pattern, end: int, corners: Corners) -> _Steps:
         """Guesses for the frames in which the hand was lost."""
-        steps = {}
+        steps, seconds = {}, self.film.seconds
         for place in range(min(last.place, end) + 1, max(last.place, end)):
-            share = self._seconds(last.place, place) / max(self._seconds(last.place, end), 1e-6)
-            guess = _inside(np.add(last.corners, np.subtract(corners, last.corners) * share))
-            is_free = all(overlap(guess, it) <= 0.3 for it in self.taken[place])
-            if is_free and self.shots[place].drawn is None:
+            share = seconds(last.place, place) / max(seconds(last.place, end), 1e-6)
+            guess = clipped(np.add(last.corners, np.subtract(corners, last.corners) * share))
+            if self.shots[place].drawn is None and not self._is_taken(place, guess):
                 steps[place] = _Step(Spot(guess, 0), _GUESSED)
                 self._take(place, guess)
         return steps
 
-    def _score(self, steps: dict[int, _Step]) -> float:
+    def _score(self, steps: _Steps) -> float:
         """Sightings of a moving hand add up. Those of a lamp or a face only repeat one mistake."""
-        scores = sorted((step.spot.score for step in steps.values()), reverse=True)
-        if scores[-1] < 0:
-            return 0
+        best, second, *_ = [*sorted((it.spot.score for it in steps.values()), reverse=True), 0]
         start, first = next(iter(steps.items()))
-        way = max(self.shots[start].distance(first.spot.xyxy, s.spot.xyxy) for s in steps.values())
-        if way > 1:
-            return min(1 - (1 - scores[0]) * (1 - scores[1]), max(scores[0], _PLAIN))
-        steady = float(np.mean(scores) + np.mean(scores[:3])) / 2
-        return max(steady, 0.75) if scores[0] >= _PLAIN else steady
+        shot, here = self.shots[start], first.spot.xyxy
+        still = [it.spot.score for it in steps.values() if shot.distance(here, it.spot.xyxy) <= 1]
+        if len(still) < 0.7 * len(self.shots):
+            return min(best + (1 - best) * second, max(best, _PLAIN)) if best >= SURE else best
+        steady = float(np.mean(still) + np.mean(sorted(still)[-3:])) / 2
+        if best >= _PLAIN:
+            return max(steady, _CLEAR)
+        others = [spot.xyxy for spots in self.tracked for spot in spots if spot.score >= _CLEAR]
+        is_lower = others and np.median([shot.drop(other, here) for other in others]) > 0.5
+        return steady if not others or steady >= (_GUESSED if is_lower else _CLEAR) else 0
 
-    def _free_at(self, place: int, corners: Corners, min_score: float = 0) -> Hand | None:
-        shot, corners = self.shots[place], _inside(corners)
+    def _free_at(self, place: int, corners: Corners) -> Hand | None:
+        shot, corners = self.shots[place], clipped(corners)
         near = [
             hand
             for hand in self.free[place]
-            if hand.score >= min_score
+            if hand.score >= 0.3
             and shot.distance(corners, hand.xyxy) < 0.7
             and 0.55 < shot.side_of(hand.xyxy) / shot.side_of(corners) < 1.8
+            and self._fits(place, hand)
         ]
         return min(near, key=lambda hand: shot.distance(corners, hand.xyxy), default=None)
 
+    def _is_taken(self, place: int, corners: Corners, is_blind: bool = True) -> bool:
+        """Colour alone cannot tell a hand from the wrist of another, and nobody has a third."""
+        taken, distance = self.taken[place], self.shots[place].distance
+        is_crowded = len(taken) > 1 or any(distance(corners, it) < 0.9 for it in taken)
+        return _meets(corners, taken) or (is_blind and is_crowded)
+
     def _take(self, place: int, corners: Corners) -> None:
         self.taken[place].append(corners)
-        self.free[place] = [it for it in self.free[place] if overlap(it.xyxy, corners) <= 0.3]
-
-    def _ways(self, start: int) -> tuple[range, range]:
-        return range(start + 1, len(self.shots)), range(start - 1, -1, -1)
-
-    def _seconds(self, first: int, second: int) -> float:
-        return abs(self.shots[first].time - self.shots[second].time)
-
-    def _reach(self, last: int, place: int) -> float:
-        return min(0.7 + 10 * self._seconds(last, place), 2)
-
-    def _is_lost(self, last: int, place: int) -> bool:
-        return abs(place - last) > _LOST_FRAMES and self._seconds(last, place) > _LOST_SECONDS
+        self.free[place] = [it for it in self.free[place] if not _meets(it.xyxy, [corners])]
 
 
-def _add_carried(spots: list[Spot], carried: Spot) -> None:
-    """Of two drawn boxes that reach one hand, the one that it is more like counts."""
-    rivals = [spot for spot in spots if overlap(spot.xyxy, carried.xyxy) > 0.5]
-    if all(rival.score < carried.score for rival in rivals):
-        spots[:] = [*(spot for spot in spots if spot not in rivals), carried]
+def _meets(corners: Corners, others: Iterable[Corners]) -> bool:
+    return any(overlap(corners, other) > 0.25 for other in others)
 
 
-def _inside(corners: Sequence[float]) -> Corners:
-    left, top, right, bottom = (round(min(max(float(it), 0), 1), 5) for it in corners)
-    return min(left, 0.999), min(top, 0.999), max(right, left + 1e-3, 1e-3), max(bottom, 1e-3)
+def _spot_of(hand: Hand) -> Spot:
+    return Spot(hand.xyxy, hand.score, hand.look, hand.label)

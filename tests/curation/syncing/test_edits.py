@@ -6,6 +6,7 @@ from msgspec.structs import replace
 import gesturedata
 from gesturedata import Box
 from gesturedata.workspace.rounds import Changes
+from gesturedata.workspace import open_workspace
 from tests.curation.album import image
 from tests.curation.driving import change, delete, draw
 from tests.curation.syncing.steps import (
@@ -124,6 +125,17 @@ def test_accepting_images_and_single_boxes(app):
         assert image("fist").boxes[0] == replace(fist, origin="edited")
     assert len(image("fist").boxes) == 1 and image("fist").status == "kept"
     assert in_view(app, "Awaiting review") == ["two"]
+
+
+def test_doubtful_images_come_first_in_review_and_train_once_accepted(app):
+    set_boxes(app, "fist", proposed(CORNER, 0.7))
+    with open_workspace(write=True) as opened:
+        opened.change(image("bare").id, proposed=True, doubt="there may be another hand")
+    set_boxes(app, "bare", proposed(CORNER, 0.9))
+    assert in_view(app, "Awaiting review") == ["bare", "fist"]
+    assert app.sample(image("bare"))["doubt"] == "there may be another hand"
+    operate(app, OURS + "accept", [image("bare")])
+    assert (image("bare").doubt, gesturedata.status().awaiting_review) == (None, 0)
 
 
 def test_accepting_takes_predictions_where_there_are_no_boxes_and_counts_truly(app):
