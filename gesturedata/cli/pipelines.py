@@ -122,7 +122,9 @@ def _summary(report: "PipelineReport", dry_run: bool) -> Iterator[str]:
         sure = count(sum(step.status == "will run" for step in report.stages), "stage")
         yield f"Nothing was changed. {sure} would run in {report.workspace}"
         return
-    yield from dict.fromkeys(note for step in report.stages for note in step.notes)
+    yield from dict.fromkeys(
+        f"{step.stage}: {note}" for step in report.stages for note in step.notes
+    )
     for name, path in (
         ("Run", report.run),
         ("Report", report.evaluation and report.evaluation.page),

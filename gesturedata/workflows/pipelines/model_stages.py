@@ -10,8 +10,8 @@ import msgspec
 import gesturedata
 from gesturedata.errors import GestureDataError, UsageError
 from gesturedata.files import digest_of_file, walk
-from gesturedata.formats.destination import resolve_destination
 from gesturedata.runtime.engines import Engine
+from gesturedata.workflows.deployment import checked_destination
 from gesturedata.workflows.pipelines.data_stages import Export
 from gesturedata.workflows.pipelines.record import digest
 from gesturedata.workflows.pipelines.stage import (
@@ -22,7 +22,6 @@ from gesturedata.workflows.pipelines.stage import (
     content_of,
 )
 from gesturedata.workflows.training import DEFAULT_MODEL
-from gesturetrain.deploying.writing import check_replaceable
 from gesturetrain.evaluation.exam import check_split
 from gesturetrain.evaluation.results import EvaluateReport
 from gesturetrain.runs import WEIGHTS_NAME, is_run, read_run
@@ -175,7 +174,7 @@ class Deploy(_OnRun):
         check_arguments(gesturedata.deploy, "run", self.folder, **self.options)
 
     def check_needs(self) -> None:
-        check_replaceable(resolve_destination(self.folder))
+        checked_destination(self.folder)
         if self.options.get("openvino"):
             Engine.here("openvino", "float32", 1)
 

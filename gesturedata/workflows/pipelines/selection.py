@@ -123,10 +123,9 @@ class _Selection:
     def _select(self, video: VideoRow, options: dict[str, Any]) -> list[int]:
         """The catalog does not tell which settings took a frame, so take them again, tiny."""
         with tempfile.TemporaryDirectory() as scratch:
-            arguments = (
-                self._context.arguments(gesturedata.ingest) | options | {"workspace": scratch}
-            )
-            gesturedata.ingest(video.path, max_side=32, **arguments)
+            arguments = self._context.arguments(gesturedata.ingest) | options
+            arguments.update(workspace=scratch, max_side=32, ray=None)
+            gesturedata.ingest(video.path, **arguments)
             return [image.frame or 0 for image in gesturedata.list_images(workspace=scratch)]
 
     def add_imported(self, source: ImportSource) -> None:

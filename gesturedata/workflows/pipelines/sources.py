@@ -176,7 +176,7 @@ class ImportSource(Source):
     def take_in(self) -> Outcome:
         arguments = self.context.arguments(gesturedata.import_annotations)
         report = gesturedata.import_annotations(self.path, **self.options, **arguments)
-        notes = [f"{phrase.capitalize()}: {number:,}." for phrase, number in report.notes.items()]
+        notes = [f"{phrase}: {number:,}." for phrase, number in report.notes.items()]
         if report.clashes:
             notes.append(f"Edits outranked the import on {report.clashes:,}; see `list --flagged`.")
         summary = (
