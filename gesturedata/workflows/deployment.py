@@ -1,6 +1,7 @@
 """`deploy`: a run as a checked folder that runs without torch."""
 
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from gesturedata.errors import UsageError
 from gesturedata.files import StrPath
@@ -41,8 +42,8 @@ def deploy(
         raise UsageError(f"{source} is deployed already; name the run that it came from")
     read_run(source)
     folder = checked_destination(destination)
-    with workshop_beside(folder) as workshop:
-        (scratch := workshop / "scratch").mkdir()
+    with workshop_beside(folder) as workshop, TemporaryDirectory() as temporary:
+        scratch = Path(temporary)
         images = images_for(source, None if data is None else named_data(data), scratch)
         calibration = images.for_calibration() if int8 else None
         # Only labelled images can show that fewer digits do no harm.

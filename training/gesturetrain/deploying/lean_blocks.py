@@ -5,6 +5,8 @@ Here weights are combined once, and maps stay channels first, as convolutions gi
 They take one picture at a time.
 """
 
+# mypy: allow-untyped-calls
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
