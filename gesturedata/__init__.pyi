@@ -7,6 +7,7 @@ from .formats.writing import write_dataset as write_dataset
 from .records import Box as Box
 from .records import ClassList as ClassList
 from .records import Sample as Sample
+from .runtime.deployed import load_model as load_model
 from .runtime.detector import Detector as Detector
 from .runtime.detector import detect as detect
 from .stages.augment import augment as augment
@@ -25,7 +26,11 @@ from .stages.split import split as split
 from .workflows.comparison import compare as compare
 from .workflows.curation import curate as curate
 from .workflows.demo import demo as demo
+from .workflows.deployment import deploy as deploy
 from .workflows.evaluation import evaluate as evaluate
+from .workflows.labelling import label as label
+from .workflows.live import live as live
+from .workflows.pipelines import run_pipeline as run_pipeline
 from .workflows.prediction import load_detector as load_detector
 from .workflows.prediction import predict as predict
 from .workflows.training import models as models
