@@ -8,7 +8,7 @@ import pytest
 
 import gesturedata
 from gesturedata.records import Box
-from gesturedata.workspace import open_workspace
+from gesturedata.workspace import open_workspace, schema
 from gesturedata.workspace.edits import edit_boxes
 from tests.footage import by_name, changing_video, files_in, label, labelled_photos, listed
 
@@ -303,3 +303,15 @@ def test_labels_beside_frames_that_are_not_there_yet(project, tmp_path):
     project.run()
     assert [image.labelled for image in listed()] == [True] * 4
     assert project.work() == {}
+
+
+def test_the_record_outlasts_an_upgrade_of_the_catalog(project, monkeypatch):
+    project.keys["classes"] = {"rename": {"fist": "grab"}}
+    project.run()
+    monkeypatch.setattr(schema, "MIGRATIONS", [*schema.MIGRATIONS, "CREATE TABLE later (x)"])
+    before = files_in(project.workspace)
+    assert project.work(dry_run=True) == {}
+    assert files_in(project.workspace) == before
+    del project.keys["classes"]
+    project.run()
+    assert labels_of("IMG_0000.jpg") == ["fist"]

@@ -13,10 +13,8 @@ from gesturedata.workflows.pipelines.claims import claims_of
 from gesturedata.workflows.pipelines.keys import Classes, options_of
 from gesturedata.workflows.pipelines.record import ClassChanges
 from gesturedata.workflows.pipelines.stage import Context, Outcome, Stage
-from gesturedata.workspace import ORIGINALS, Workspace, open_workspace
+from gesturedata.workspace import Workspace, open_workspace
 from gesturedata.workspace.class_table import NEVER_MIRROR
-
-_PRESENT = f"{ORIGINALS} AND NOT superseded"
 
 
 def undo_names(context: Context) -> None:
@@ -129,12 +127,9 @@ class ClassRules(Stage):
         def ids(names: Iterable[str]) -> set[int]:
             return {id for name in names if (id := table.find(name))}
 
-        present = {*table.box_counts(_PRESENT), *table.gesture_counts(_PRESENT)}
-        unwanted = ids(rules.drop)
+        present, dropped = table.used(), ids(rules.drop)
         if rules.keep:
-            unwanted |= present - ids(self.options["keep"])
-        # A class that only set-aside images show would still get an id in the dataset.
-        dropped = unwanted | (table.used() - present)
+            dropped |= present - ids(self.options["keep"])
         ours = ids(before.dropped) | (dropped - table.dropped)
         for id in ours:
             if (id in dropped) != (id in table.dropped):

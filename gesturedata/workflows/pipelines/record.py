@@ -3,7 +3,7 @@
 import os
 import sqlite3
 from collections.abc import Iterable
-from contextlib import closing
+from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any
 
@@ -85,9 +85,13 @@ def look_at(root: Path) -> tuple[Record, Snapshot]:
     if not path.is_file():
         return Record(), Snapshot()
     try:
-        with closing(sqlite3.connect(path, timeout=60)) as connection:
+        with ExitStack() as held:
+            connection = held.enter_context(closing(sqlite3.connect(path, timeout=60)))
             if schema.stored_format(connection, path) < len(schema.MIGRATIONS):
-                return Record(), Snapshot(has_boxes=True)
+                # No name: a temporary file, which ends with its connection.
+                copy = held.enter_context(closing(sqlite3.connect("")))
+                connection.backup(copy)
+                schema.migrate(connection := copy, path)
             workspace = Workspace(root, connection)
             return _record_of(workspace), snapshot_of(workspace)
     except sqlite3.DatabaseError as error:
