@@ -59,6 +59,8 @@ class Sample(Struct, frozen=True, kw_only=True, gc=False):
     """Its label file was changed after it was exported."""
     name: str | None = None
     """The stem to give the file in an export, where the stem of `path` would say nothing."""
+    plain: tuple[str, int] | None = None
+    """The suffix and size of a file that is known to be fit for an export as it is."""
 
 
 def tidy_class_name(name: str) -> str:

@@ -13,6 +13,7 @@ from PIL import Image
 import gesturedata
 from benchmarks import hagrid_like, timing
 from gesturedata.errors import BadInput
+from gesturedata.formats import pictures
 from gesturedata.formats.spool import Spool
 from gesturedata.media import fingerprint
 from gesturedata.media.near_hashes import RADIUS
@@ -21,7 +22,7 @@ from gesturedata.stages.duplicates import DuplicateFinder
 from gesturedata.stages.looks import Looks
 from gesturedata.stages.splitting.population import Population
 from gesturedata.workspace import Row, open_workspace
-from tests.footage import blobs, by_name, listed, photo
+from tests.footage import blobs, by_name, files_in, labelled_photos, listed, photo
 
 
 def rows_in_rooms(random, count, rooms, noise):
@@ -90,6 +91,24 @@ def test_equal_files_are_each_looked_at_once(tmp_path, monkeypatch):
     assert gesturedata.ingest(moved, workers=1).photos_added == 1
     assert {name: image.id for name, image in by_name().items()}.items() > before.items()
     assert len(looked) < 450
+
+
+def test_a_linked_export_opens_only_the_files_that_it_must(tmp_path, monkeypatch):
+    files = labelled_photos(tmp_path / "photos", 12)
+    Image.open(files[0]).copy().save(files[0], "PNG")
+    Image.open(files[1]).convert("CMYK").save(files[1])
+    gesturedata.import_annotations(tmp_path / "photos")
+    for changed in files[2:4]:  # The same picture, in a file that training would rewrite.
+        changed.write_bytes(changed.read_bytes() + b"more")
+        if changed == files[2]:
+            gesturedata.import_annotations(tmp_path / "photos")
+    opened, read = set(), pictures.read_header
+    monkeypatch.setattr(pictures, "read_header", lambda file: opened.add(file) or read(file))
+    linked = gesturedata.export(tmp_path / "linked", link=True)
+    assert {file for file in opened if isinstance(file, str)} == set(map(str, files[1:4]))
+    assert [file.stat().st_nlink for file in files] == [2, 1, 1, 1] + [2] * 8
+    assert gesturedata.export(tmp_path / "copied").version == linked.version
+    assert files_in(tmp_path / "linked/images") == files_in(tmp_path / "copied/images")
 
 
 @given(st.lists(st.integers()), st.integers(1, 5))

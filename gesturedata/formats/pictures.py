@@ -8,12 +8,9 @@ from msgspec import Struct
 from gesturedata.errors import BadInput
 from gesturedata.files import digest_of, digest_of_file
 from gesturedata.formats.manifest import DIGEST_LENGTH, short_digest
-from gesturedata.media.header import Header, read_header
+from gesturedata.media.header import Header, plain_suffix, read_header
 from gesturedata.records import Sample
 
-_SUFFIXES = {"JPEG": ".jpg", "PNG": ".png"}
-# ultralytics rewrites a JPEG that ends otherwise, and through a link that would reach the source.
-_ENDINGS = {"JPEG": b"\xff\xd9", "PNG": b"IEND\xaeB`\x82"}
 _WRITE_FLAGS = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
 
 
@@ -33,19 +30,21 @@ def identity_of(sample: Sample) -> str:
 
 def load_picture(sample: Sample, link: bool) -> Picture:
     """Everything that can be wrong with the source is found here, before any write."""
+    if link and sample.plain:
+        suffix, size = sample.plain
+        return Picture(suffix, identity_of(sample), size)
     if link:
         header = _checked(read_header(sample.path), sample)
         with open(sample.path, "rb", buffering=0) as file:
             size = file.seek(-8, os.SEEK_END) + 8
-            if _is_plain(header, file.read(8)):
-                return Picture(_SUFFIXES[header.format], identity_of(sample), size)
+            if plain := plain_suffix(header, file.read(8)):
+                return Picture(plain, identity_of(sample), size)
     with open(sample.path, "rb", buffering=0) as file:
         content = file.readall()
     header = _checked(read_header(BytesIO(content)), sample)
     digest = digest_of(content)
-    if _is_plain(header, content):
-        suffix = _SUFFIXES[header.format]
-        return Picture(suffix, sample.id or digest, len(content), digest[:DIGEST_LENGTH], content)
+    if plain := plain_suffix(header, content):
+        return Picture(plain, sample.id or digest, len(content), digest[:DIGEST_LENGTH], content)
     from gesturedata.media.images import encode_jpeg, read_rgb
 
     content = encode_jpeg(read_rgb(BytesIO(content)))
@@ -85,12 +84,3 @@ def _checked(header: Header, sample: Sample) -> Header:
             f"and was {sample.width}x{sample.height} when it was labelled"
         )
     return header
-
-
-def _is_plain(header: Header, end: bytes) -> bool:
-    return (
-        header.orientation == 1
-        and header.format in _SUFFIXES
-        and header.mode in ("RGB", "L")
-        and end.endswith(_ENDINGS[header.format])
-    )

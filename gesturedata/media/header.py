@@ -19,6 +19,8 @@ IMAGE_SUFFIXES = frozenset(
 )
 MAX_PIXELS = 250_000_000
 _FORMATS = ["JPEG", "PNG", "WEBP", "BMP", "TIFF", "AVIF", "HEIF"]
+# ultralytics rewrites a JPEG that ends otherwise, and through a link that would reach the source.
+_PLAIN_FORMATS = {"JPEG": (".jpg", b"\xff\xd9"), "PNG": (".png", b"IEND\xaeB`\x82")}
 _EXIF_ORIENTATION = 0x0112
 _EXIF_PREFIX = b"Exif\0\0"
 _SEGMENT, _FRAME = struct.Struct(">BBH"), struct.Struct(">BHHB")
@@ -43,6 +45,13 @@ class Header(Struct, frozen=True, gc=False):
 
 def is_image_name(name: str) -> bool:
     return name[name.rfind(".") :].lower() in IMAGE_SUFFIXES
+
+
+def plain_suffix(header: Header, end: bytes) -> str | None:
+    """The suffix for a file that ends so, if it is upright and any reader takes it as it is."""
+    suffix, ending = _PLAIN_FORMATS.get(header.format, (None, b""))
+    is_plain = header.orientation == 1 and header.mode in ("RGB", "L") and end.endswith(ending)
+    return suffix if is_plain else None
 
 
 def check_pixel_limit(width: int, height: int) -> None:

@@ -2,13 +2,14 @@
 
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import chain
 from pathlib import Path
 
 from msgspec.structs import asdict, replace
 
 from gesturedata.errors import BadInput, GestureDataError, Problem, UsageError
-from gesturedata.files import StrPath
+from gesturedata.files import StrPath, size_in, stamp_of
 from gesturedata.formats.manifest import read_manifest
 from gesturedata.formats.options import Layout, check_choice
 from gesturedata.formats.writing import Written, write_dataset
@@ -129,8 +130,9 @@ def _sample(workspace: Workspace, row: Row, to_label: bool) -> Sample:
         name = f"{name[:60]}_{row.id}"
     if to_label and row.gesture and not name.startswith(row.gesture):
         name = f"{row.gesture}_{name}"
+    plain = _known_plain(row)
     return Sample(
-        path=workspace.checked_path(row),
+        path=row.source if plain else workspace.checked_path(row),
         width=row.width,
         height=row.height,
         boxes=None if row.doubt else row.boxes,
@@ -140,4 +142,13 @@ def _sample(workspace: Workspace, row: Row, to_label: bool) -> Sample:
         id=row.id,
         parent=row.parent,
         name=name,
+        plain=plain,
     )
+
+
+def _known_plain(row: Row) -> tuple[str, int] | None:
+    """Opening a million files that have not changed is much of a linked export's time."""
+    with suppress(OSError):
+        if row.plain and not row.stored and (stamp := stamp_of(row.source)) == row.stamp:
+            return row.plain, size_in(stamp)
+    return None

@@ -126,7 +126,7 @@ class PhotoIntake:
         )
         workspace.change(row.id, source=fresh.source, stamp=fresh.stamp, superseded=False)
         if fresh.stored or not row.stored:
-            workspace.change(row.id, digest=fresh.digest, stored=fresh.stored)
+            workspace.change(row.id, digest=fresh.digest, stored=fresh.stored, plain=fresh.plain)
 
 
 def _as_known(photo: Photo[Extra], row: Row) -> Admitted[Extra]:

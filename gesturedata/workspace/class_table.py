@@ -98,9 +98,10 @@ class ClassTable:
 
     def used(self, *, unboxed: bool = True) -> set[int]:
         """The classes that have boxes; with `unboxed`, also those only named or in doubt."""
+        current = f"{ORIGINALS} AND NOT superseded"
         if unboxed:
-            return {*self.box_counts(ORIGINALS), *self.gesture_counts(ORIGINALS)}
-        return {*self.box_counts(f"{ORIGINALS} AND {UNDOUBTED}")}
+            return {*self.box_counts(current), *self.gesture_counts(current)}
+        return {*self.box_counts(f"{current} AND {UNDOUBTED}")}
 
     def class_list(self, *, unboxed: bool = False) -> ClassList:
         """The `used` classes that are not dropped."""

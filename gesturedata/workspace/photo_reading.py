@@ -7,6 +7,7 @@ from msgspec.structs import asdict
 from gesturedata.errors import BadInput, Problem
 from gesturedata.files import check_storable, digest_of, size_in
 from gesturedata.media.fingerprint import examine
+from gesturedata.media.header import plain_suffix
 from gesturedata.workspace.rows import Row
 from gesturedata.workspace.store import MediaStore
 
@@ -29,5 +30,5 @@ def read_photo(store: MediaStore | None, path: str | None) -> Row | Problem | No
     digest, stored = digest_of(content), None
     if store:  # Outside the `try`: a full disk is no fault of the photo's, and stops the command.
         store.write(stored := store.photo_name(digest, os.path.splitext(path)[1]), content)
-    size = header.width, header.height
-    return Row(digest[:16], path, stored, digest, *size, stamp, **asdict(looks))
+    size, plain = (header.width, header.height), plain_suffix(header, content)
+    return Row(digest[:16], path, stored, digest, *size, stamp, plain=plain, **asdict(looks))

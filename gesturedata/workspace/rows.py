@@ -44,6 +44,7 @@ class Row(Struct, frozen=True, gc=False):
     parent: str | None = None
     group: str | None = None
     split: Split | None = None
+    plain: str | None = None
 
     @property
     def status(self) -> Status:

@@ -158,8 +158,11 @@ AFTER UPDATE OF boxes ON images WHEN OLD.boxes IS NOT NEW.boxes BEGIN
 END;
 """
 
+# The suffix of a photo that, while its stamp stands, an export can link to without opening it.
+_FORMAT_2 = "ALTER TABLE images ADD COLUMN plain TEXT"
+
 # Script N takes a catalog from format N to N + 1. A released script is never edited.
-MIGRATIONS = [_FORMAT_1]
+MIGRATIONS = [_FORMAT_1, _FORMAT_2]
 
 
 def stored_format(connection: sqlite3.Connection, path: Path) -> int:
