@@ -29,13 +29,7 @@ class Film:
 
     def __init__(self, shots: Sequence[Shot]) -> None:
         self._shots = shots
-        self.frame = lru_cache(maxsize=96)(self._read)
-
-    def _read(self, place: int) -> Pixels:
-        picture = read_picture(self._shots[place].path, _FRAME_SIDE)
-        if isinstance(picture, Problem):
-            raise BadInput(picture.cause, picture.path)
-        return cv2.cvtColor(picture, cv2.COLOR_RGB2YCrCb)
+        self.frame = lru_cache(maxsize=96)(lambda place: _read(shots[place].path))
 
     def small(self, place: int) -> Pixels:
         return cv2.resize(self.frame(place), (160, 120))
@@ -160,6 +154,13 @@ def follow(known: Pattern, last: Pattern, skin: Skin, place: int) -> Match | Non
         likeness = float(_correlation(_cut(frame, grown, known.size), known.patch)[0, 0])
         match = Match(grown, likeness) if likeness > match.likeness + 0.01 else match
     return match if all(0.01 < it < 0.99 for it in middle_of(match.xyxy)) else None
+
+
+def _read(path: str) -> Pixels:
+    picture = read_picture(path, _FRAME_SIDE)
+    if isinstance(picture, Problem):
+        raise BadInput(picture.cause, picture.path)
+    return cv2.cvtColor(picture, cv2.COLOR_RGB2YCrCb)
 
 
 def _grown(corners: Pixels, growth: float) -> Corners:

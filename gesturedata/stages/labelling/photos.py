@@ -57,7 +57,8 @@ def weigh_photo(shot: Shot, hands: list[Hand], gesture: str, examples: Examples)
         twins = limited((_pair_likeness(lead, hand) - _PAIR) / 0.02, -2.5, 2.5)
         together = shot.touch(lead.xyxy, hand.xyxy) or examples.is_two_handed(gesture)
         found = like * (0.6 if hand.look else 1.2) + level + twins + 3.5 * (together and level > -1)
-        if examples.is_one_handed(gesture) and _pair_likeness(lead, hand) < _TWINS:
+        is_twin = _pair_likeness(lead, hand) >= _TWINS and hand.score >= _STRANGER
+        if examples.is_one_handed(gesture) and not is_twin:
             found = min(found, -0.5)  # As likely as not, it holds the phone.
         is_toss_up = found < 0 and max(merits) - merit < 0.7
         odds.append(max(found, -0.5) if is_toss_up else found)

@@ -38,7 +38,8 @@ def report_on(workspace: Workspace) -> LabelReport:
     doubts = Counter(dict(workspace.db.execute(query)))
     sure = doubts.pop(None, 0)
     boxes = classes.box_counts(f"{kept} AND proposed AND {UNDOUBTED}")
-    lacking = set(classes.gesture_counts(kept)) - set(classes.box_counts(f"{kept} AND {UNDOUBTED}"))
+    named = classes.gesture_counts(f"{kept} AND (boxes IS NULL OR proposed)")
+    lacking = set(named) - set(classes.box_counts(f"{kept} AND {UNDOUBTED}"))
     shown = {id: name for id, name in classes.names.items() if id not in classes.dropped}
     return LabelReport(
         sure=sure,

@@ -5,8 +5,8 @@ from msgspec.structs import replace
 
 import gesturedata
 from gesturedata import Box
-from gesturedata.workspace.rounds import Changes
 from gesturedata.workspace import open_workspace
+from gesturedata.workspace.rounds import Changes
 from tests.curation.album import image
 from tests.curation.driving import change, delete, draw
 from tests.curation.syncing.steps import (
