@@ -150,7 +150,7 @@ def test_int8_is_calibrated_on_training_images(run, deployment, tmp_path, monkey
     options = {"int8": True, "openvino": openvino, "max_loss": 10, "workers": 1}
     report = gesturedata.deploy(run, tmp_path / "model", **options)
     assert len(seen) == 60 and {path.split(os.sep)[-2] for path in seen} == {"train"}
-    assert report.megabytes < deployment.megabytes / 3
+    assert report.megabytes < deployment.megabytes / 2
     assert report.deployed.accuracy.map50 > 0.5
     assert gesturedata.load_model(report.folder).engine.name == report.engine
 

@@ -1,6 +1,7 @@
-"""INT8: the wide convolutions in whole numbers, with ranges measured on real inputs."""
+"""INT8: the large convolutions in whole numbers, with ranges measured on real inputs."""
 
 import logging
+import math
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,7 +12,7 @@ from gesturedata.media.images import Pixels
 from gesturedata.runtime.engines import EngineName
 from gesturedata.runtime.sessions import save_simplified
 
-_NARROW = 16
+_LEAST_WEIGHTS = 16_384
 
 
 class _Feed:
@@ -45,15 +46,15 @@ def quantized(model: bytes, inputs: Iterable[Pixels], engine: EngineName, scratc
 
 
 def _worth_it(graph: onnx.GraphProto) -> list[str]:
-    """Narrow, depthwise and last convolutions cost little time, and would lose most accuracy."""
+    """Small, depthwise and last convolutions cost little time, and would lose most accuracy."""
     shapes = {weight.name: weight.dims for weight in graph.initializer}
     before_a_convolution: set[str] = set()
     chosen = []
     for node in reversed(graph.node):
         is_inner = not before_a_convolution.isdisjoint(node.output)
         if node.op_type == "Conv" and is_inner and node.input[1] in shapes:
-            outputs, inputs = shapes[node.input[1]][:2]
-            chosen += [node.name] * (inputs >= _NARROW and outputs > _NARROW)
+            shape = shapes[node.input[1]]
+            chosen += [node.name] * (shape[1] > 1 and math.prod(shape) >= _LEAST_WEIGHTS)
         if is_inner or node.op_type == "Conv":
             before_a_convolution.update(node.input)
     return chosen
