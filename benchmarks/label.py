@@ -112,21 +112,22 @@ def quality() -> None:
 def speed() -> None:
     for name in ("hagrid-unboxed", "sign-clips"):
         with tempfile.TemporaryDirectory() as workspace:
+            _time(name, workspace)
 
-            def command(*arguments: object, workspace: str = workspace) -> None:
-                run_cli("-w", workspace, *arguments)
 
-            race(name, {"ingest": lambda _, name=name: command("ingest", DATA / name)}, 1, 1)
-            paths = [image.path for image in gesturedata.list_images(workspace=workspace)]
-            contenders: dict[str, Callable[[Path], object]] = {
-                "label": lambda _: command("label"),
-                "label again": lambda _: command("label"),
-                "label again, in Python": lambda _, it=workspace: gesturedata.label(workspace=it),
-                "label --replace": lambda _: command("label", "--replace"),
-                "the bare detector, in Python": partial(lambda paths, _: bare(paths), paths),
-            }
-            race(name, contenders, len(paths), rounds=1)
-            print(f"  {gesturedata.label(workspace=workspace)}")
+def _time(name: str, workspace: str) -> None:
+    command = partial(run_cli, "-w", workspace)
+    race(name, {"ingest": lambda _: command("ingest", DATA / name)}, 1, rounds=1)
+    paths = [image.path for image in gesturedata.list_images(workspace=workspace)]
+    contenders: dict[str, Callable[[Path], object]] = {
+        "label": lambda _: command("label"),
+        "label again": lambda _: command("label"),
+        "label again, in Python": lambda _: gesturedata.label(workspace=workspace),
+        "label --replace": lambda _: command("label", "--replace"),
+        "the bare detector, in Python": lambda _: bare(paths),
+    }
+    race(name, contenders, len(paths), rounds=1)
+    print(f"  {gesturedata.label(workspace=workspace)}")
 
 
 if __name__ == "__main__":

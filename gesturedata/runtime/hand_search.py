@@ -66,12 +66,14 @@ def search_hands(network: HandNetwork, picture: Pixels) -> tuple[Hand, ...]:
     """All that may be hands, the surest first. `network` runs what `search_network` gives."""
     scene = Scene(network, picture)
     large = _LARGE * math.sqrt(scene.width * scene.height)
-    votes = _examine(scene, [*_tiles(scene, 1), *_from_afar(scene, (90, 270))], [])
+    (whole,) = _tiles(scene, 1)
+    votes = _examine(scene, [whole, *_from_afar(scene, (90, 270))], [])
     if not any(vote.score >= _PLAIN and _side(vote.corners) >= large for vote in votes):
         votes = _examine(scene, list(_tiles(scene, 2)), votes)
     if not any(vote.score >= _CLEAR for vote in votes):
         guessed = [*_from_afar(scene, (45, 315), 180), *_sideways(scene), *_tiles(scene, 3)]
         votes = _examine(scene, guessed, votes)
+    votes += _hanging_out(scene, whole, votes)
     size = np.array([scene.width, scene.height] * 2)
     hands: list[Hand] = []
     for vote in _without_parts(votes):
@@ -137,6 +139,18 @@ def _examine(scene: Scene, guessed: Sequence[Floats], votes: list[_Vote]) -> lis
     return votes
 
 
+def _hanging_out(scene: Scene, whole: Floats, votes: Sequence[_Vote]) -> list[_Vote]:
+    """Hands that the bottom edge cuts. Only the whole view shows the edge, so it is believed."""
+    clear = [vote.corners for vote in votes if vote.score >= 0.6]
+    return [
+        _Vote(guess[:4], 0.85 * float(guess[4]), _vote_on(scene, guess[:4], may_move=False).look)
+        for guess in whole
+        if guess[3] >= 0.985 * scene.height and guess[4] >= 0.6
+        if _side(guess) < 2 * _LARGE * scene.height
+        if not any(_share_inside(guess, corners) for corners in clear)
+    ]
+
+
 def _distinct(guesses: Floats, votes: Sequence[_Vote], overlap: float) -> Floats:
     """The surest guess at each place that has had no vote."""
     guesses = guesses[(guesses[:, 2:4] - guesses[:, :2]).prod(1) >= _SMALLEST_PIXELS**2]
@@ -144,7 +158,8 @@ def _distinct(guesses: Floats, votes: Sequence[_Vote], overlap: float) -> Floats
         voted = np.array([vote.corners for vote in votes])
         guesses = guesses[overlaps(guesses, voted).max(1) <= overlap]
     places = np.hstack([guesses[:, :2], guesses[:, 2:4] - guesses[:, :2]])
-    return guesses[list(cv2.dnn.NMSBoxes(places.tolist(), guesses[:, 4].tolist(), 0, overlap))]
+    kept = cv2.dnn.NMSBoxes(places.tolist(), guesses[:, 4].tolist(), 0, overlap)
+    return guesses[np.asarray(kept, np.intp)]
 
 
 def _vote_on(scene: Scene, corners: Floats, may_move: bool = True) -> _Vote:

@@ -198,9 +198,9 @@ def test_any_tracks_give_each_hand_one_scored_box(frames):
 
 
 def test_real_signs_have_sure_examples_between_their_resting_hands(real_data):
-    gesturedata.ingest([real_data / f"sign-clips/{it}.mkv" for it in ("want", "yes")], workers=1)
+    gesturedata.ingest([real_data / f"sign-clips/{it}.mkv" for it in ("want", "please")], workers=1)
     images = relabelled()
-    for sign, hands in (("want", 2), ("yes", 1)):
+    for sign, hands in (("want", ["want", "want"]), ("please", ["please", "no_gesture"])):
         sure = [labels(it) for it in images if it.gesture == sign and it.boxes and not it.doubt]
-        assert sure.count([sign] * hands) >= 3
+        assert sure.count(hands) >= 3
         assert set(sure[0]) == set(sure[-1]) == {"no_gesture"}
