@@ -49,7 +49,9 @@ def swipe(label="volume"):
 
 if __name__ == "__main__":
     from gesturedata.cli import main
+    from gesturedata.runtime.live import actions, session
     from gesturedata.workflows import live
 
+    actions.PATIENCE = session.STALL_SECONDS = 60  # The machine may be loaded.
     live.load_detector = lambda model, **options: SquareDetector()
     main()

@@ -12,7 +12,6 @@ import pytest
 from gesturedata.files import digest_of
 from gesturedata.runtime.detector import Size
 from gesturedata.runtime.model_folder import Letterboxing, Record
-from tests.curation.driving import eventually
 from tests.footage import video
 from tests.live.squares import square
 
@@ -57,7 +56,7 @@ def test_a_signal_ends_each_gesture(number, is_stream, status, running, stream, 
     last, said = child.stdout.read().splitlines()[-1], child.stderr.read()
     assert json.loads(last)["event"] == "end" and child.wait() == status, said
     assert "Traceback" not in said and "secret" not in said
-    eventually((tmp_path / "ended").exists)
+    assert (tmp_path / "ended").exists()
 
 
 def test_a_closed_pipe_ends_it_quietly(running, stream, on_end, tmp_path):
@@ -66,7 +65,7 @@ def test_a_closed_pipe_ends_it_quietly(running, stream, on_end, tmp_path):
     child.stdout.close()
     said = child.stderr.read()
     assert child.wait() == 0 and "Error" not in said, said
-    eventually((tmp_path / "ended").exists)
+    assert (tmp_path / "ended").exists()
 
 
 # It finds `palm` in the middle of any picture of 32 x 32, with a score of 0.75.
