@@ -1,6 +1,8 @@
 """A deployed folder as a `Detector`."""
 
 from collections.abc import Sequence
+from functools import partial
+from math import ceil
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -8,9 +10,9 @@ from msgspec.structs import replace
 from gesturedata.errors import GestureDataError, UsageError
 from gesturedata.files import StrPath
 from gesturedata.media.images import Pixels
-from gesturedata.parallel import worker_count
+from gesturedata.parallel import parallel_map, worker_count
 from gesturedata.runtime.detector import Boxes, Detector, Size
-from gesturedata.runtime.engines import TITLES, Engine, EngineName, PictureNetwork
+from gesturedata.runtime.engines import TITLES, Engine, EngineName, PictureNetwork, one_by_one
 from gesturedata.runtime.model_folder import (
     Cropping,
     Letterboxing,
@@ -22,18 +24,31 @@ from gesturedata.runtime.model_folder import (
 from gesturedata.runtime.quick import QuickDetector
 from gesturedata.runtime.yolo import Network, YoloDetector
 
+_GFLOPS_FOR_A_CORE = 1.0
+
 
 class DeployedModel:
     """A `Detector` that needs no torch. Several threads may use one."""
 
     def __init__(self, record: Record, networks: Sequence[bytes], engine: Engine) -> None:
-        self.record, self.engine = record, engine
+        # Sharing a small network among cores costs more in waiting than it saves.
+        threads = min(max(ceil(record.gflops / _GFLOPS_FOR_A_CORE), 1), engine.workers)
+        self.record, self.engine = record, replace(engine, threads=threads)
         self.classes, self.threshold = record.classes, record.threshold
         self.sure_score = record.sure_score
-        self._detector = _assembled(record, networks, engine)
+        self._alone = self._abreast = _assembled(record, networks, self.engine)
+        if threads > 1:
+            self._abreast = _assembled(record, networks, replace(engine, threads=1))
 
     def guess(self, pictures: Sequence[Pixels], min_score: float) -> list[Boxes]:
-        return self._detector.guess(pictures, min_score)
+        """Cores share a lone picture, and take one each of several."""
+        if len(pictures) < 2:
+            return self._alone.guess(pictures, min_score)
+
+        def guess_one(picture: Pixels) -> Boxes:
+            return self._abreast.guess([picture], min_score)[0]
+
+        return list(parallel_map(guess_one, pictures, workers=self.engine.workers))
 
     def size(self) -> Size:
         return self.record.size
@@ -70,8 +85,7 @@ def trained_network(steps: Letterboxing | Cropping, model: bytes, engine: Engine
     """The last of a folder's networks, which is the one that training made."""
     if isinstance(steps, Letterboxing):
         return PictureNetwork(model, engine)
-    session = engine.open(model)
-    return lambda crops: session(crops)[0]
+    return partial(one_by_one, engine.open(model, count=1))
 
 
 def _assembled(record: Record, networks: Sequence[bytes], engine: Engine) -> Detector:
@@ -80,5 +94,5 @@ def _assembled(record: Record, networks: Sequence[bytes], engine: Engine) -> Det
     if isinstance(steps, Letterboxing):
         return YoloDetector(network, classes, steps.imgsz, threshold)
     # The hand network's boxes need more digits than bfloat16 has.
-    hands = replace(engine, precision="float32").open(networks[0])
+    hands = replace(engine, precision="float32").open(networks[0], batch_size=1)
     return QuickDetector(hands, network, classes, steps.crop, threshold)

@@ -9,7 +9,6 @@ from msgspec import Struct
 from numpy.typing import NDArray
 
 from gesturedata.media.images import Pixels
-from gesturedata.parallel import parallel_map
 from gesturedata.runtime.yolo import Floats
 
 EngineName = Literal["onnxruntime", "openvino"]
@@ -19,13 +18,15 @@ Session = Callable[[NDArray[Any]], list[Floats]]
 Shape = tuple[int, ...]
 
 TITLES: dict[EngineName, str] = {"onnxruntime": "ONNX Runtime", "openvino": "OpenVINO"}
-_FIXED_SESSIONS = 3
+_FIXED_SESSIONS = 2
 
 
 class Engine(Struct, frozen=True):
     name: EngineName
     precision: Precision
     workers: int
+    threads: int = 1
+    """How many of the workers share one call."""
 
     @classmethod
     def here(cls, name: EngineName, precision: Precision, workers: int) -> "Engine":
@@ -38,53 +39,49 @@ class Engine(Struct, frozen=True):
         is_lacking = precision == "bfloat16" and not has_bfloat16
         return cls(name, "float32" if is_lacking else precision, workers)
 
-    def open(self, model: bytes, shape: Shape = (), *, side_by_side: bool = False) -> Session:
-        """`shape` fixes the input's height and width.
-
-        One call uses all the workers, unless as many calls are to run `side_by_side`.
-        """
-        sizes = dict(zip(("height", "width"), shape, strict=False))
+    def open(self, model: bytes, **sizes: int) -> Session:
+        """`sizes` fixes all of the input's free dimensions, in their order, which is faster."""
         if self.name == "openvino":
             from gesturedata.runtime.openvino_sessions import open_requests
 
-            callers = self.workers if side_by_side else 1
-            bfloat16 = self.precision == "bfloat16"
-            return open_requests(model, sizes, self.workers, callers, bfloat16=bfloat16)
+            callers, bfloat16 = self.workers // self.threads, self.precision == "bfloat16"
+            return open_requests(model, sizes, self.threads, callers, bfloat16=bfloat16)
         from gesturedata.runtime.sessions import open_session
 
-        session = open_session(model, 1 if side_by_side else self.workers, sizes=sizes)
+        session = open_session(model, self.threads, sizes=sizes)
         name = session.get_inputs()[0].name
         return lambda batch: session.run(None, {name: batch})
 
     def __str__(self) -> str:
-        cores = f"{self.workers} {'core' if self.workers == 1 else 'cores'}"
+        cores = f"{self.threads} {'core' if self.threads == 1 else 'cores'}"
         return f"the CPU ({cores}, {TITLES[self.name]}, {self.precision})"
+
+
+def one_by_one(session: Session, batch: Pixels) -> Floats:
+    """On a CPU, a batch is no faster than its pictures in turn."""
+    return np.concatenate([session(picture)[0] for picture in batch[:, None]])
 
 
 class PictureNetwork:
     """A `yolo.Network` around a model that takes one picture of any size.
 
-    Cores share a lone picture, and take one each from a batch, where they never wait for each
-    other. A session for one shape is faster, but holds its own copy of the weights: so the first
-    few shapes get one, which covers any camera, and later ones share a general session.
+    A session for one shape is faster, but holds its own copy of the weights. So the first shapes
+    get one, which covers any camera, and later ones share a general session.
     """
 
     def __init__(self, model: bytes, engine: Engine) -> None:
         self._model, self._engine = model, engine
-        self._sessions: dict[tuple[Shape, bool], Session] = {}
+        self._sessions: dict[Shape, Session] = {}
         self._opening = Lock()
 
     def __call__(self, batch: Pixels) -> Floats:
-        workers = min(len(batch), self._engine.workers)
-        session = self._session(batch.shape[1:3], side_by_side=workers > 1)
-        outputs = parallel_map(session, batch[:, None], workers=workers)
-        return np.concatenate([output for [output] in outputs])
+        return one_by_one(self._session(batch.shape[1:3]), batch)
 
-    def _session(self, shape: Shape, side_by_side: bool) -> Session:
+    def _session(self, shape: Shape) -> Session:
         with self._opening:
-            if (shape, side_by_side) not in self._sessions:
-                shape = shape if len(self._sessions) < _FIXED_SESSIONS else ()
-            key = shape, side_by_side
-            if key not in self._sessions:
-                self._sessions[key] = self._engine.open(self._model, shape, side_by_side=key[1])
-            return self._sessions[key]
+            if shape not in self._sessions and len(self._sessions) >= _FIXED_SESSIONS:
+                shape = ()
+            if shape not in self._sessions:
+                sizes = dict(zip(("height", "width"), shape, strict=False))
+                self._sessions[shape] = self._engine.open(self._model, **sizes)
+            return self._sessions[shape]

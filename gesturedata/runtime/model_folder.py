@@ -82,6 +82,12 @@ class Record(
         if listed != self.class_count:
             raise ValueError(f"it lists {listed} classes, and the network has {self.class_count}")
 
+    @property
+    def gflops(self) -> float:
+        """At the size that it runs at, which may have been edited."""
+        steps, size = self.preprocessing, self.size
+        return size.gflops * (1 if isinstance(steps, Cropping) else (steps.imgsz / size.imgsz) ** 2)
+
 
 def is_deployed(folder: StrPath) -> bool:
     return Path(folder, RECORD_NAME).is_file()

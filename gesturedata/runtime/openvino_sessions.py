@@ -27,13 +27,14 @@ def has_bfloat16() -> bool:
 def open_requests(
     model: bytes, sizes: Mapping[str, int], threads: int, callers: int, *, bfloat16: bool
 ) -> Callable[[NDArray[Any]], list[NDArray[Any]]]:
-    """Runs an ONNX model on the CPU, for up to `callers` at once, who share the `threads`."""
+    """Runs an ONNX model on the CPU, for up to `callers` at once, with `threads` for each."""
     core = openvino.Core()
     network = core.read_model(model)
     if sizes:
-        network.reshape([1, sizes["height"], sizes["width"], 3])
+        free, shape = iter(sizes.values()), network.input().partial_shape
+        network.reshape([next(free) if side.is_dynamic else side.get_length() for side in shape])
     settings = {
-        "INFERENCE_NUM_THREADS": threads,
+        "INFERENCE_NUM_THREADS": threads * callers,
         "NUM_STREAMS": callers,
         "INFERENCE_PRECISION_HINT": "bf16" if bfloat16 else "f32",
         "ENABLE_CPU_PINNING": False,

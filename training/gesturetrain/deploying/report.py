@@ -51,6 +51,6 @@ class DeployReport(Struct, frozen=True, kw_only=True):
     def basis(self) -> str:
         return (
             f"On {self.images:,} {self.images_kind} image{'s' * (self.images > 1)}, at confidence"
-            f" {self.threshold:.3f}, with {self.cores} CPU core{'s' * (self.cores > 1)}."
+            f" {self.threshold:.3f}, with up to {self.cores} CPU core{'s' * (self.cores > 1)}."
             f" The two share {self.agreement:.1%} of their detections."
         )
