@@ -159,7 +159,7 @@ def _distinct(guesses: Floats, votes: Sequence[_Vote], overlap: float) -> Floats
         guesses = guesses[overlaps(guesses, voted).max(1) <= overlap]
     places = np.hstack([guesses[:, :2], guesses[:, 2:4] - guesses[:, :2]])
     kept = cv2.dnn.NMSBoxes(places.tolist(), guesses[:, 4].tolist(), 0, overlap)
-    return guesses.take(np.asarray(kept, np.intp), axis=0)
+    return np.asarray(guesses[list(kept)], np.float32)
 
 
 def _vote_on(scene: Scene, corners: Floats, may_move: bool = True) -> _Vote:
