@@ -26,6 +26,9 @@ from gesturedata.parallel import on_cluster, parallel_map
 from gesturedata.workspace.store import MediaStore
 from tests import ray_cluster
 from tests.footage import blobs, changing_video, files_in, label, labelled_photos, listed, photo
+from tests.labelling.staging import scene, still
+
+HAND_MODEL = Path(os.environ["GESTUREDATA_HAND_MODEL"])
 
 
 class Nodes:
@@ -100,7 +103,7 @@ def make_sources(folder):
     for seed in range(3):
         changing_video(folder / f"clips/fist/p{seed}_1.mp4", seed, frames=8)
     (folder / "clips/fist/p9_1.mp4").write_bytes(b"no video")
-    photo(folder / "clips/palm/p0_2.jpg", blobs(99))
+    photo(folder / "clips/palm/p0_2.jpg", still("palm", scene()).pixels)
     labelled_photos(folder / "photos", 70)[3].write_bytes(b"no photo")
     for number in range(4, 24):
         again = photo(folder / f"photos/again/{number}.jpg", blobs(number), quality=70)
@@ -134,12 +137,14 @@ def test_a_cluster_gives_the_local_result_though_a_worker_and_a_node_die(
         for_there = {
             "import": gesturedata.import_annotations(tmp_path / "photos", copy=True, **there),
             "dedupe": gesturedata.dedupe(**there),
+            "label": HAND_MODEL.exists() and gesturedata.label(**there).sure,
         }
     assert for_there == {
         "import": gesturedata.import_annotations(tmp_path / "photos", copy=True, **here),
         "dedupe": gesturedata.dedupe(**here),
+        "label": HAND_MODEL.exists() and gesturedata.label(**here).sure,
     }
-    assert for_there["dedupe"].duplicates >= 15
+    assert for_there["dedupe"].duplicates >= 15 and for_there["label"] == HAND_MODEL.exists()
 
     report = gesturedata.augment(**here)
     copies = [written_like(image) for image in listed(**here) if image.parent]

@@ -117,6 +117,16 @@ def test_a_class_that_one_group_shows_is_cut_by_time_and_no_other(tmp_path):
     assert splits_by(lambda image: (image.person, image.gesture))["p0", "fist"] == {"train"}
 
 
+@pytest.mark.parametrize("short_clips", [1, 2, 3])
+def test_a_class_too_short_to_cut_is_trained_on(tmp_path, short_clips):
+    lengths = {"ok": 30, "call": 30, "rock": 30} | dict.fromkeys("abc"[:short_clips], 3)
+    for seed, (gesture, frames) in enumerate(lengths.items()):
+        changing_video(tmp_path / f"videos/{gesture}/{gesture}.mp4", seed, frames)
+    gesturedata.ingest(tmp_path / "videos")
+    splits = gesturedata.split().splits
+    assert not splits["train"].missing and splits["val"].missing == list("abc"[:short_clips])
+
+
 def test_shared_classes_are_tested_when_everyone_also_has_one_of_their_own(tmp_path):
     film(tmp_path / "videos", PEOPLE[:3])
     for number, gesture in enumerate(("ok", "call", "rock")):

@@ -48,6 +48,16 @@ class Division:
         whole = self._groups[self._images.counted & ~self.train_only]
         if len(np.unique(whole)) < wanted - 1:
             self.train_only[:] = False
+        if self.classes:
+            self._train_on_the_undivided()
+
+    def _train_on_the_undivided(self) -> None:
+        """With val and test provided for, a group whose classes are all its own trains whole."""
+        own, shared = set[int](), set(self._groups[self._images.earlier != NO_SPLIT].tolist())
+        for name, places in self._gestures.items():
+            groups = set(self._groups[places].tolist())
+            (own if len(groups) == 1 and name not in self.classes else shared).update(groups)
+        self.train_only |= np.isin(self._groups, list(own - shared))
 
     def _add_strands(self, places: Indices) -> None:
         recordings, sizes = np.unique(self._recordings[places], return_counts=True)
