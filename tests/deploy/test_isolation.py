@@ -25,6 +25,17 @@ found = gesturedata.predict(folder, f"{data}/images/val").predictions
 assert sum(len(prediction.boxes) for prediction in found) > 6
 assert gesturedata.evaluate(folder, data=data).overall.map50.value > 0.5
 assert len(gesturedata.compare([folder, other], data=data).rows) == 2
+
+from gesturedata.synthetic import Scene, clip, write_video
+os.mkdir("clips")
+frames = clip([("palm", 1)], Scene(size=(128, 96), hand_width=0.4, centre=(0.5, 0.62)))
+write_video("clips/palm.mp4", [frame.pixels for frame in frames], 30)
+events = []
+gesturedata.live(folder, "clips/palm.mp4", every_frame=True, on_event=events.append)
+assert events
+gesturedata.ingest("clips")
+gesturedata.label(model=folder)
+assert any(image.boxes for image in gesturedata.list_images())
 assert not {"torch", "ultralytics", "onnx", "openvino"} & sys.modules.keys()
 """
 OPENVINO = """
