@@ -84,9 +84,9 @@ class Record(
 
     @property
     def gflops(self) -> float:
-        """At the size that it runs at, which may have been edited."""
+        """For a picture: with several crops to judge, or at a size that may have been edited."""
         steps, size = self.preprocessing, self.size
-        return size.gflops * (1 if isinstance(steps, Cropping) else (steps.imgsz / size.imgsz) ** 2)
+        return size.gflops * (4 if isinstance(steps, Cropping) else (steps.imgsz / size.imgsz) ** 2)
 
 
 def is_deployed(folder: StrPath) -> bool:
