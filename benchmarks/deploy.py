@@ -123,7 +123,8 @@ def race_quick() -> None:
     quick = ways["default"][0]
     # Untrained, it finds nothing and so has no boxes to decode, which is in its favour.
     exported = export_yolo(Detector("yolov8n", quick.classes).eval())
-    network = PictureNetwork(exported, Engine("onnxruntime", "float32", quick.engine.workers))
+    cores = quick.engine.workers
+    network = PictureNetwork(exported, Engine("onnxruntime", "float32", cores, threads=cores))
     yolo = ours(YoloDetector(network, quick.classes, 640, 0.25))
     contenders = {
         "yolov8n, 640x480": yolo,
