@@ -5,7 +5,7 @@ synthetic: drawn hands, or a virtual camera that wanders over a real photo
 (HaGRID's, or SubhiH/HandsDataset's).
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 
 import cv2
@@ -65,18 +65,20 @@ def drawn_clips(tuning: bool) -> Iterator[Clip]:
         yield Clip(IDLE, filmed(script, _OTHER_SECONDS + _RISING_SECONDS))
 
 
-def held_photos(samples: Iterable[Sample]) -> Iterator[Clip]:
+def held_photos(samples: Iterable[Sample], withheld: Sequence[str]) -> Iterator[Clip]:
     """The hand is there from the first frame, so its hold time gets no head start."""
     for seed, sample in enumerate(samples):
         shown = {box.label for box in sample.boxes or ()} - {NO_GESTURE}
-        if len(shown) == 1 and WITHHELD not in shown:
+        if len(shown) == 1 and shown.isdisjoint(withheld):
             yield Clip(HELD, _wandering(read_rgb(sample.path), _HELD_SECONDS, seed), shown.pop())
 
 
-def withheld_photos(tuning: bool) -> Iterator[Clip]:
-    paths = sorted((DATA / "hagrid-unboxed" / WITHHELD).iterdir())
-    for seed, path in enumerate(paths[:20] if tuning else paths[-30:]):
-        yield Clip(UNKNOWN, _wandering(read_rgb(str(path)), _OTHER_SECONDS, seed))
+def withheld_photos(withheld: Sequence[str], tuning: bool) -> Iterator[Clip]:
+    for gesture in withheld:
+        paths = sorted((DATA / "hagrid-unboxed" / gesture).iterdir())
+        chosen = paths[: 20 // len(withheld)] if tuning else paths[-30 // len(withheld) :]
+        for seed, path in enumerate(chosen):
+            yield Clip(UNKNOWN, _wandering(read_rgb(str(path)), _OTHER_SECONDS, seed))
 
 
 def idle_photos() -> Iterator[Clip]:

@@ -1,4 +1,4 @@
-"""The models that the events benchmark listens to. None was ever shown `rock`."""
+"""The models that the events benchmark listens to."""
 
 import os
 from pathlib import Path
@@ -15,6 +15,8 @@ from gesturetrain.runs import is_run, read_run
 
 DATA = Path(os.environ.get("GESTUREDATA_REAL_DATA", "../shared/data")).absolute()
 WITHHELD = "rock"
+"""Neither `rf` is ever shown it."""
+WITHHELD_FROM_QUICK = ("ok", "one", "three2")
 DRAWN_GESTURES = ("call", "like", "stop", "fist", "one", "two")
 DRAWN_SIZE = (256, 192)
 DRAWN_PEOPLE = 240
@@ -73,12 +75,12 @@ def rf_on_webcam_photos() -> Path:
 
 
 def quick_on_hagrid() -> Path:
-    """`quick`, on HaGRID's photos of 17 gestures, with boxes from `label`."""
+    """`quick`, on HaGRID's photos of 15 gestures, with boxes from `label`."""
     workspace, run = INPUTS / "events-hagrid", INPUTS / "events-quick"
     if not _is_finished(run):
         gesturedata.ingest(DATA / "hagrid-unboxed", workspace=workspace)
         gesturedata.label(workspace=workspace)
-        gesturedata.train("quick", workspace=workspace, out=run, withhold=[WITHHELD])
+        gesturedata.train("quick", workspace=workspace, out=run, withhold=WITHHELD_FROM_QUICK)
     return run
 
 

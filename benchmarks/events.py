@@ -23,7 +23,7 @@ from gesturedata.progress import track
 from gesturedata.runtime.detector import Boxes, one_for_each_hand
 from gesturedata.runtime.live.confidence import start_and_keep
 from gesturedata.runtime.live.gestures import Recogniser, Rules, is_gesture
-from gesturetrain.runs import find_dataset
+from gesturetrain.runs import find_dataset, read_run
 
 MODELS = {
     "rf-drawn": event_models.rf_on_drawn_hands,
@@ -53,9 +53,10 @@ def clips_for(name: str, run: Path, tuning: bool) -> Iterable[Clip]:
         dataset = gesturedata.read_annotations(find_dataset(run))
         samples = [one for one in dataset if one.split == ("val" if tuning else "test")]
         samples = samples[:: 2 if name == "rf-webcam" else 1]  # Neighbours are much alike.
+    withheld = read_run(run).request.withhold or [event_models.WITHHELD]
     return chain(
-        event_clips.held_photos(samples),
-        event_clips.withheld_photos(tuning),
+        event_clips.held_photos(samples, withheld),
+        event_clips.withheld_photos(withheld, tuning),
         () if tuning else event_clips.idle_photos(),
         event_clips.sign_clips(tuning),
     )
