@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: demo test lint install browser
+.PHONY: demo test lint install browser generated benchmarks
 
 demo: install
 	$(BIN)/gesturedata demo
@@ -16,6 +16,14 @@ lint: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# The JSON Schemas and the command reference.
+generated: install
+	$(BIN)/python -m gesturedata.cli.generated
+
+benchmarks: install
+	$(BIN)/pip install --constraint constraints.txt --editable ".[benchmarks]"
+	$(BIN)/python -m benchmarks
 
 install: $(INSTALLED)
 

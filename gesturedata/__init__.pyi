@@ -10,6 +10,9 @@ from .records import Sample as Sample
 from .runtime.deployed import load_model as load_model
 from .runtime.detector import Detector as Detector
 from .runtime.detector import detect as detect
+from .runtime.live.bindings import Binding as Binding
+from .runtime.live.bindings import Bindings as Bindings
+from .runtime.live.events import Event as Event
 from .stages.augment import augment as augment
 from .stages.check import check as check
 from .stages.classes import classes as classes

@@ -76,9 +76,9 @@ def _load_yaml(text: str) -> dict[str, Any]:
     root = compose_yaml(text)
     try:
         # An alias becomes one more reference to its value, and nothing below copies values.
-        fields = root and BaseConstructor().construct_document(root)  # type: ignore[no-untyped-call]
+        fields = root and BaseConstructor().construct_document(root)
     except ConstructorError as error:
-        line = error.problem_mark and f"line {error.problem_mark.line + 1}"
+        line = f"line {error.problem_mark.line + 1}" if error.problem_mark else None
         raise BadInput(f"damaged YAML ({error.problem})", line) from None
     return fields if isinstance(fields, dict) else {}
 

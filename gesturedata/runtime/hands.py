@@ -20,8 +20,10 @@ _SAME_HAND_OVERLAP = 0.3
 
 def network_input(pictures: Sequence[Pixels]) -> Floats:
     """Each picture stretched to the network's size, as in its training."""
-    small = [cv2.resize(picture, (WIDTH, HEIGHT)) for picture in pictures]
-    return np.asarray(cv2.dnn.blobFromImages(small, 1 / 128, mean=(127, 127, 127)), np.float32)
+    planes = np.array([cv2.split(cv2.resize(picture, (WIDTH, HEIGHT))) for picture in pictures])
+    batch: Floats = np.subtract(planes, 127, dtype=np.float32)
+    batch *= 1 / 128
+    return batch
 
 
 def overlaps(corners: Floats, others: Floats) -> Floats:

@@ -18,10 +18,11 @@ crop; the chance that it is a hand; and a score for each class."""
 MARGIN = 1.25
 """A crop's side, over the longer side of its box."""
 GREY = (114, 114, 114)
-_MIN_PROPOSAL, _SURE_PROPOSAL, _MOST_PROPOSALS = 0.05, 0.5, 4
+_MIN_PROPOSAL, _MIN_BESIDE_SURE, _SURE_PROPOSAL = 0.05, 0.2, 0.5
+_MOST_PROPOSALS = 4
 _ZOOM_OUT = 2.5
 _WELL_FRAMED_OVERLAP = 0.6
-_LIKELY_HAND = 0.3
+_LIKELY_HAND, _SURE_CLASS = 0.3, 0.5
 _SAME_HAND_OVERLAP = 0.4
 _DECIMALS = 6
 
@@ -30,7 +31,9 @@ def propose(network: HandNetwork, picture: Pixels) -> Floats:
     """Corners in pixels of what may be hands. With no sure one, it also looks for a close-up."""
     height, width = picture.shape[:2]
     found = find_hands(network, [picture], _MIN_PROPOSAL, _MOST_PROPOSALS)[0]
-    if not (found[:, 4] >= _SURE_PROPOSAL).any():
+    if (found[:, 4] >= _SURE_PROPOSAL).any():
+        found = found[found[:, 4] >= _MIN_BESIDE_SURE]
+    else:
         both = np.vstack([found, _close_ups(network, picture)])
         found = merged(both[:, :4], both[:, 4], _MIN_PROPOSAL, _MOST_PROPOSALS)
     return np.asarray(found[:, :4] * ((width, height) * 2), np.float32)
@@ -90,10 +93,13 @@ class QuickDetector:
             return [()] * len(pictures)
         owners, corners = np.repeat(range(len(pictures)), counts), np.vstack(proposals)
         rows = self._looked_at([pictures[owner] for owner in owners], corners)
-        # A hand that its first crop framed badly is judged again, on a crop of its corrected box.
-        is_badly_framed = overlaps(rows, corners).diagonal() < _WELL_FRAMED_OVERLAP
-        if len(again := np.flatnonzero(is_badly_framed & (rows[:, 4] >= _LIKELY_HAND))):
-            rows[again] = self._looked_at([pictures[owners[i]] for i in again], rows[again, :4])
+        is_framed = overlaps(rows, corners).diagonal() >= _WELL_FRAMED_OVERLAP
+        is_unsure = rows[:, 5:].max(1) < _SURE_CLASS
+        # A doubtful hand gets a second look, at its corrected box. Two good looks are averaged.
+        if len(again := np.flatnonzero((~is_framed | is_unsure) & (rows[:, 4] >= _LIKELY_HAND))):
+            second = self._looked_at([pictures[owners[i]] for i in again], rows[again, :4])
+            rows[again] = np.where(is_framed[again, None], (rows[again] + second) / 2, second)
+        rows[is_framed, :4] = (rows[is_framed, :4] + corners[is_framed]) / 2
         return [
             self._boxes(rows[start:end], picture, min_score)
             for picture, (start, end) in zip(

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from gesturedata.errors import GestureDataError, Problem, UsageError
 from gesturedata.files import StrPath, digest_of
-from gesturedata.formats.manifest import read_manifest
+from gesturedata.formats.manifest import read_inventory
 from gesturedata.progress import say
 from gesturedata.workflows import training
 from gesturedata.workflows.evaluation import write_json
@@ -160,7 +160,7 @@ def _pin_dataset(
     near = out.parent if out else _comparisons(workspace)
     with training.exported(workspace, data, near) as (dataset, is_new, left_out):
         problems += left_out
-        manifest = read_manifest(dataset)
+        manifest = read_inventory(dataset)
         assert manifest is not None
         if earlier and read_run(earlier).dataset.version != manifest.version:
             raise UsageError(f"{earlier} was trained on other data than {data}")
@@ -168,7 +168,7 @@ def _pin_dataset(
         if is_new:
             kept = out / f"{CONVERTED_NAME}-{manifest.version}"
             out.mkdir(parents=True, exist_ok=True)
-            dataset = kept if read_manifest(kept) else Path(shutil.move(dataset, kept))
+            dataset = kept if read_inventory(kept) else Path(shutil.move(dataset, kept))
     say(f"Comparing on dataset {manifest.version}, in {out}")
     return out, dataset
 

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from gesturedata.errors import GestureDataError, Problem, UsageError
 from gesturedata.files import StrPath
 from gesturedata.formats.destination import check_untouched
-from gesturedata.formats.manifest import read_manifest
+from gesturedata.formats.manifest import read_inventory
 from gesturedata.parallel import worker_count
 from gesturedata.progress import say
 from gesturedata.workflows.prepare import named_data, prepare_dataset
@@ -37,7 +37,7 @@ class TrainReport(Struct, frozen=True, kw_only=True):
     epochs: int
     seconds: float
     validation: Validation
-    """Of the best epoch, whose weights are kept."""
+    """Of the epoch whose weights are kept."""
     notes: tuple[str, ...]
     """What the score measures, and what it does not."""
     problems: tuple[Problem, ...]
@@ -206,7 +206,7 @@ def exported(
 
 def _is_intact_export(folder: Path) -> bool:
     """An export that was edited no longer is the version that its manifest names."""
-    manifest = read_manifest(folder)
+    manifest = read_inventory(folder)
     if not manifest or manifest.layout != "yolo":
         return False
     try:
@@ -233,10 +233,13 @@ def _finish(
 
             run, unread = fit_quick(folder, request, dataset, hand_model, device, workers)
         else:
-            from gesturetrain.evaluation.calibration import calibrate
             from gesturetrain.fitting import fit
 
-            run = calibrate(folder, fit(folder, request, dataset, device, workers), workers)
+            run = fit(folder, request, dataset, device, workers)
+    if run.awaits_threshold:
+        from gesturetrain.evaluation.calibration import calibrate
+
+        run = calibrate(folder, run, workers)
     assert run.validation is not None
     return TrainReport(
         folder=folder,

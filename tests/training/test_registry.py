@@ -142,6 +142,6 @@ def test_ablations_start_with_their_baseline_and_cover_the_registry():
 
 def test_models_lists_sizes_as_json(cli):
     listed = {m["name"]: m for m in json.loads(cli("models", "--json", "--classes", 6).stdout)}
-    assert list(listed) == list(DESIGNS)
+    assert list(listed) == ["quick", *DESIGNS]
     assert listed["rf"]["parameters"] == SIZES["rf"][0]
     assert listed["rf"]["gflops"] == pytest.approx(SIZES["rf"][1], rel=0.02)

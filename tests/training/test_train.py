@@ -232,3 +232,16 @@ def test_a_diverging_run_stops_with_advice(tmp_path, quick):
     torch.save(weights, tmp_path / "nan.pt")
     with pytest.raises(GestureDataError, match=r"diverged.*--set lr=0.025"):
         train("ghost", **{**quick, "weights": tmp_path / "nan.pt"}, settings={"lr": 0.1})
+
+
+def test_a_run_stopped_while_choosing_its_threshold_goes_on(quick, monkeypatch):
+    from gesturetrain.evaluation import calibration
+
+    def stop(*_):
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(calibration, "Scoring", stop)
+        train("yolov8n", **quick)
+    report = train("yolov8n", **quick)
+    assert report.folder.name == "yolov8n-1" and not read_run(report.folder).awaits_threshold

@@ -6,7 +6,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from gesturedata.errors import GestureDataError, Problem, UsageError
-from gesturedata.formats.manifest import read_manifest
+from gesturedata.formats.manifest import read_inventory
 from gesturedata.formats.reading import read_annotations
 from gesturedata.records import ClassList, Sample, class_key
 
@@ -25,7 +25,7 @@ class Dataset(Struct, frozen=True, kw_only=True):
 
 def read_dataset(folder: Path, withhold: Sequence[str] = ()) -> Dataset:
     """The training and validation images, less every image that shows a withheld class."""
-    manifest = read_manifest(folder)
+    manifest = read_inventory(folder)
     if manifest is None or manifest.layout != "yolo":
         raise GestureDataError(f"{folder} is not a YOLO dataset exported by gesturedata")
     withheld = _spelled_as_in(manifest.classes, withhold)

@@ -61,4 +61,5 @@ def _begin(
     model, start = starting_model(request, dataset, settings.imgsz)
     settings = for_carried_weights(settings, request, start.carried_share)
     libraries = {"ultralytics": ultralytics.__version__}
-    return model, new_run(folder, request, settings, dataset, start, device, libraries)
+    run = new_run(folder, request, settings, dataset, start, device, libraries)
+    return model, replace(run, awaits_threshold=True)

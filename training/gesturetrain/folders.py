@@ -78,5 +78,5 @@ def _unfinished(runs: Path) -> Iterator[tuple[Path, Run]]:
     """The newest first."""
     for record in sorted(runs.glob(f"*/{RECORD_NAME}"), key=lambda path: -path.stat().st_mtime):
         with suppress(GestureDataError):
-            if not (run := read_run(record.parent)).finished:
+            if not (run := read_run(record.parent)).finished or run.awaits_threshold:
                 yield record.parent, run

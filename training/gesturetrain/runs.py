@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from gesturedata.errors import GestureDataError
 from gesturedata.files import StrPath, write_whole
-from gesturedata.formats.manifest import read_manifest
+from gesturedata.formats.manifest import read_inventory
 from gesturetrain.settings import Request, Settings
 
 RUN_FORMAT = 1
@@ -62,6 +62,8 @@ class Run(Struct, frozen=True, kw_only=True, tag_field="made_by", tag="gestureda
     device: str
     libraries: dict[str, str]
     finished: bool = False
+    awaits_threshold: bool = False
+    """Its threshold is still the rough one that training notes."""
     epochs_done: int = 0
     seconds: float = 0.0
     validation: Validation | None = None
@@ -110,7 +112,7 @@ def find_dataset(folder: StrPath) -> Path:
     """The exported dataset that this run was trained on, wherever the run has been moved."""
     link = read_run(folder).dataset
     for candidate in Path(folder, link.relative).resolve(), Path(link.absolute):
-        manifest = read_manifest(candidate)
+        manifest = read_inventory(candidate)
         if manifest and manifest.version == link.version:
             return candidate
     raise GestureDataError(

@@ -48,7 +48,7 @@ class Settings(Struct, frozen=True, kw_only=True):
     positive_weights: LevelWeights = (1.5, 1.0, 0.5)
 
     crop: Annotated[int, Meta(ge=64, le=512, multiple_of=32)] = 96
-    unknown_shapes: Share = 0.35
+    unknown_shapes: Share = 0.45
 
 
 QUICK = "quick"
@@ -141,7 +141,7 @@ def settings_for(request: Request, train_images: int, *, on_cpu: bool) -> Settin
 
 def quick_settings_for(request: Request, train_images: int, classes: int) -> Settings:
     """More classes take longer to tell apart. The papers' recipes are not for this design."""
-    crops_to_show = min(max(4000 * classes, 24_000), 80_000)
+    crops_to_show = min(max(3000 * classes, 20_000), 80_000)
     epochs = min(max(math.ceil(crops_to_show / train_images), 3), 200)
     return _changed({"epochs": epochs, "batch": 32, "lr": 0.005}, request)
 

@@ -10,7 +10,7 @@ from gesturedata.runtime.live.confidence import sure_score_of
 from gesturetrain.evaluation.exam import exam_for
 from gesturetrain.evaluation.loading import open_detector
 from gesturetrain.evaluation.scoring import Scoring
-from gesturetrain.runs import Run, write_run
+from gesturetrain.runs import Run, Validation, write_run
 
 
 def calibrate(folder: Path, run: Run, workers: int | None) -> Run:
@@ -18,20 +18,23 @@ def calibrate(folder: Path, run: Run, workers: int | None) -> Run:
 
     The one noted while training is for ultralytics' boxes, where one hand can have several classes.
     """
+    run = replace(run, validation=_calibrated(folder, run, workers), awaits_threshold=False)
+    write_run(folder, run)
+    return run
+
+
+def _calibrated(folder: Path, run: Run, workers: int | None) -> Validation:
     assert run.validation is not None
     detector = open_detector(folder, run.device.partition(",")[0], workers)
     try:
         tally = Scoring(folder, detector, exam_for([folder], None, "val")).tally
     except GestureDataError:  # Validation shows none of the classes, so nothing can be chosen.
-        return run
+        return run.validation
     threshold = tally.best_threshold()
     scores = tally.scores(threshold)
     if not scores.recall.value:
         say("The model finds no validation hand, so its threshold means nothing. Train for longer.")
-        return run
+        return run.validation
     rates = {"precision": scores.precision.value, "recall": scores.recall.value}
     sure_score = sure_score_of(tally.right_scores(threshold))
-    validation = replace(run.validation, threshold=threshold, sure_score=sure_score, **rates)
-    run = replace(run, validation=validation)
-    write_run(folder, run)
-    return run
+    return replace(run.validation, threshold=threshold, sure_score=sure_score, **rates)

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from gesturedata.errors import GestureDataError, Problem
 from gesturedata.pages import write_page
 from gesturedata.progress import say
-from gesturedata.records import class_key
+from gesturedata.records import NO_GESTURE, class_key
 from gesturetrain.evaluation.bootstrap import Draws, estimate
 from gesturetrain.evaluation.entries import Entry, references, unequal_training
 from gesturetrain.evaluation.exam import Exam
@@ -98,6 +98,8 @@ class _Bench:
         say(f"Scoring {folder}")
         detector = open_detector(folder, self._device, self._workers)
         classes = set(map(class_key, detector.classes))
+        labelled = {class_key(box.label) for s in self._exam.samples for box in s.boxes or ()}
+        classes -= {NO_GESTURE} - labelled  # `quick` knows it untaught
         if self._classes and (odd := classes ^ self._classes):
             raise GestureDataError(
                 f"only some of these models know {', '.join(sorted(odd))}, so their scores cannot"

@@ -131,7 +131,9 @@ class Tally:
         return [self.classes.index(name) for name in names]
 
     def _found_among(self, names: Sequence[str]) -> NDArray[np.bool_]:
-        return np.isin(self._found["label"], self._ids(names))
+        """Where nobody boxed the idle hands, calling one `no_gesture` is no mistake."""
+        judged = [name for name in names if name in self.shown or class_key(name) != NO_GESTURE]
+        return np.isin(self._found["label"], self._ids(judged))
 
 
 def count_from(scores: Draws) -> Draws:

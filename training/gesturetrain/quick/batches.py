@@ -17,11 +17,12 @@ from gesturedata.runtime.hands import Floats
 from gesturedata.runtime.quick import GREY, square_around
 from gesturetrain.quick.fingers import with_other_fingers
 from gesturetrain.quick.patches import Patch
+from gesturetrain.quick.skin import before_scenery
 from gesturetrain.settings import Settings
 
 _MOST_NO_HAND, _MOST_NO_GESTURE = 0.12, 0.12
 """Shares of the crops."""
-_AS_PROPOSED = 0.35
+_AS_PROPOSED, _BEFORE_SCENERY = 0.35, 0.3
 _NEW_SHAPE_CHANGE, _SAME_SHAPE_CHANGE = 0.03, 0.012
 _LUMA = np.array([[0.3, 0.59, 0.11]] * 3)
 
@@ -57,7 +58,7 @@ class Batches:
         numbers = np.array([self._numbers[label] for label in labels])
         return Batch(np.stack(crops), numbers, np.array(corners, np.float32))
 
-    def _crop(self, patch: Patch, random: Generator) -> tuple[Pixels, str | None, Floats]:
+    def _crop(self, patch: Patch, random: Generator) -> tuple[Pixels, str | None, NDArray[Any]]:
         side, label = self.settings.crop, patch.label
         is_proposed = len(patch.proposals) > 0 and random.random() < _AS_PROPOSED
         square = square_around(random.choice(patch.proposals) if is_proposed else patch.corners)
@@ -65,8 +66,7 @@ class Batches:
         is_mirrored = random.random() < self.settings.mirror and (label is None or bool(partner))
         label = partner if is_mirrored else label
         matrix = _random_view(square, side, is_mirrored, random)
-        pixels = simplejpeg.decode_jpeg(patch.jpeg, fastdct=True, fastupsample=True)
-        crop = cv2.warpAffine(pixels, matrix, (side, side), borderValue=GREY)
+        crop = cv2.warpAffine(_pixels_of(patch), matrix, (side, side), borderValue=GREY)
         corners = _moved(patch.corners, matrix) / side if label else np.full(4, np.nan)
         is_editable = label not in (None, self.no_gesture) and not is_proposed
         if is_editable and random.random() < self.settings.unknown_shapes:
@@ -75,7 +75,20 @@ class Batches:
                 crop, label, corners = edited, self.no_gesture, np.full(4, np.nan)
             elif change < _SAME_SHAPE_CHANGE:  # so that traces of an edit alone tell nothing
                 crop = edited
+        if random.random() < _BEFORE_SCENERY:
+            crop = before_scenery(crop, self._scenery(random), random.uniform(0.2, 0.7))
         return _relit(crop, random), label, corners
+
+    def _scenery(self, random: Generator) -> Pixels:
+        """A corner of some patch, which is clear of its hand."""
+        side = self.settings.crop
+        pixels = _pixels_of(self.patches[int(random.integers(len(self.patches)))])
+        corner = np.rot90(pixels, int(random.integers(4)))[:side, :side]
+        return _relit(np.ascontiguousarray(corner), random)
+
+
+def _pixels_of(patch: Patch) -> Pixels:
+    return np.asarray(simplejpeg.decode_jpeg(patch.jpeg, fastdct=True, fastupsample=True))
 
 
 def _random_view(square: Floats, side: int, is_mirrored: bool, random: Generator) -> Pixels:

@@ -12,29 +12,22 @@ from numpy.random import Generator
 
 from gesturedata.media.images import Pixels
 from gesturedata.runtime.hands import Floats
+from gesturetrain.quick.skin import skin_of, stands_out
 
 _PALM = np.array([0.5, 0.62])
 """Where the fingers fan out from, from 0 to 1 on a crop."""
-_SKIN_SPREAD = np.array([[45, 7, 8]])
-"""In Lab. Skin varies much more in lightness than in colour."""
 _CHANGED_LEVELS = 25
 
 
 def with_other_fingers(crop: Pixels, random: Generator) -> tuple[Pixels, float]:
     """The edited crop, and the share of its pixels that visibly changed."""
+    if not stands_out(skin := skin_of(crop)):
+        return crop, 0
     edit = _added if random.random() < 0.6 else _erased
-    paint, weight = edit(crop, _skin_of(crop), random)
+    paint, weight = edit(crop, skin, random)
     weight = cv2.blur(weight.astype(np.float32), (3, 3))
     edited = cv2.blendLinear(paint, crop, weight, 1 - weight)
     return edited, float((cv2.absdiff(crop, edited).max(2) > _CHANGED_LEVELS).mean())
-
-
-def _skin_of(crop: Pixels) -> Pixels:
-    """From 0 to 1: how like this hand's own palm each pixel is, whatever its colour."""
-    lab = cv2.cvtColor(cv2.blur(crop, (3, 3)), cv2.COLOR_RGB2LAB).astype(np.float32)
-    top, bottom, left, right = (int(len(crop) * share) for share in (0.4, 0.7, 0.38, 0.62))
-    palm = np.median(lab[top:bottom:2, left:right:2].reshape(-1, 3), 0)
-    return np.asarray((2.2 - cv2.transform(np.square(lab - palm), 1 / _SKIN_SPREAD**2)).clip(0, 1))
 
 
 def _added(crop: Pixels, skin: Pixels, random: Generator) -> tuple[Pixels, Pixels]:

@@ -50,12 +50,11 @@ class Loop:
     ) -> None:
         self.folder, self.run, self.settings = folder, run, run.settings
         self.val, self.workers, self.device = val, workers, torch_device(run.device)
-        self.network = network.to(self.device, memory_format=torch.channels_last)
+        self.network = network.to(self.device).to(memory_format=torch.channels_last)
         self.detector = QuickDetector(
             hands, TorchClassifier(network), run.classes, run.settings.crop, 0
         )
-        # The first layer sees edges and colours, which ImageNet taught well enough.
-        self.frozen = nn.ModuleList([network.conv_stem, network.bn1] if run.start.weights else [])
+        self.frozen = nn.ModuleList(network.costly_to_train() if run.start.weights else [])
         self.frozen.requires_grad_(False)
         self.optimizer = optimizer_for(network, run.settings, hidden_suffix="")
         self.steps_in_epoch = math.ceil(run.dataset.train_images / run.settings.batch)

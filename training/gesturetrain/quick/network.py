@@ -1,6 +1,6 @@
 """The network that judges a crop: where the hand is, whether it is one, and which gesture."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import timm
 import torch
@@ -9,7 +9,11 @@ from torch.nn import functional
 
 BACKBONE = "mobilenetv3_large_100.ra_in1k"
 _USUAL_CORNERS = (0.15, 0.15, 0.85, 0.85)
-_SHIFT_UNIT = 0.1
+_FINE_STAGES = 5
+"""Up to stride 16, where the corners are read."""
+_PLACE_WIDTH, _SHIFT_UNIT = 32, 0.03
+_NO_GESTURE_HANDICAP = 1.5
+"""Training shows it several times as often as any gesture, which would win it close calls."""
 
 
 class Reading(NamedTuple):
@@ -29,35 +33,46 @@ class CropNetwork(nn.Module):
 
     def __init__(self, classes: int, no_gesture: int, crop: int) -> None:
         super().__init__()
-        # Its last, wide layers only serve ImageNet's classes.
-        backbone = timm.create_model(BACKBONE, num_classes=0)
-        self.conv_stem, self.bn1 = backbone.conv_stem, backbone.bn1
-        *stages, widen = backbone.blocks
-        self.blocks = nn.Sequential(*stages, widen)
-        narrow, wide = widen[0].conv.in_channels, widen[0].conv.out_channels
-        self.place = nn.Linear(narrow * (crop // 32) ** 2, 4)
+        backbone: Any = timm.create_model(BACKBONE, num_classes=0)
+        self.conv_stem, self.bn1, self.blocks = backbone.conv_stem, backbone.bn1, backbone.blocks
+        fine, wide = self.blocks[_FINE_STAGES - 1][-1].conv_pwl.out_channels, backbone.num_features
+        self.place = nn.Sequential(
+            nn.Conv2d(fine, _PLACE_WIDTH, 1, bias=False),
+            nn.BatchNorm2d(_PLACE_WIDTH),
+            nn.ReLU(),
+            nn.Flatten(),
+            shift := nn.Linear(_PLACE_WIDTH * (crop // 16) ** 2, 4),
+        )
         self.hand = nn.Linear(wide, 1)
         self.gesture = nn.Linear(wide, classes)
-        for layer in self.place, self.hand, self.gesture:
+        for layer in shift, self.hand, self.gesture:
             nn.init.normal_(layer.weight, std=0.001)
             nn.init.zeros_(layer.bias)
         self.register_buffer("means", torch.zeros(classes + 1, wide))
         self.register_buffer("is_gesture", torch.arange(classes) != no_gesture, persistent=False)
         self.register_buffer("usual_corners", torch.tensor(_USUAL_CORNERS), persistent=False)
 
+    def costly_to_train(self) -> list[nn.Module]:
+        """The first stages and the 5 x 5 filters: nearly half of a step, for edges and textures."""
+        convolutions = (
+            layer for layer in self.blocks[2:].modules() if isinstance(layer, nn.Conv2d)
+        )
+        wide = [layer for layer in convolutions if layer.kernel_size == (5, 5)]
+        return [self.conv_stem, self.bn1, self.blocks[0], self.blocks[1], *wide]
+
     def read(self, crops: Tensor) -> Reading:
         pixels = (crops.permute(0, 3, 1, 2).float() - 114) / 58
-        narrow = self.blocks[:-1](self.bn1(self.conv_stem(pixels)))
-        features = self.blocks[-1](narrow).mean((2, 3)).float()
-        shift = self.place(narrow.flatten(1)).float() * _SHIFT_UNIT / narrow.shape[-1] ** 2
+        fine = self.blocks[:_FINE_STAGES](self.bn1(self.conv_stem(pixels)))
+        features = self.blocks[_FINE_STAGES:](fine).mean((2, 3))
+        corners = self.usual_corners + self.place(fine) * _SHIFT_UNIT
         dropped = functional.dropout(features, 0.2, self.training)
-        hand_logits, class_logits = self.hand(dropped)[:, 0].float(), self.gesture(dropped).float()
-        return Reading(self.usual_corners + shift, hand_logits, class_logits, features)
+        return Reading(corners, self.hand(dropped)[:, 0], self.gesture(dropped), features)
 
     def forward(self, crops: Tensor) -> Tensor:
         reading = self.read(crops)
         is_hand = reading.hand_logits.sigmoid()[:, None]
-        scores = is_hand * reading.class_logits.softmax(1) * self.likeness(reading.features)
+        logits = reading.class_logits - _NO_GESTURE_HANDICAP * ~self.is_gesture
+        scores = is_hand * logits.softmax(1) * self.likeness(reading.features)
         return torch.cat([reading.corners, is_hand, scores], 1)
 
     def likeness(self, features: Tensor) -> Tensor:

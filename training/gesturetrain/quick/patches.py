@@ -1,9 +1,8 @@
 """What the classifier learns from: each hand with its surroundings, and false proposals."""
 
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Sequence
 from functools import partial
-from itertools import chain, islice, zip_longest
 
 import numpy as np
 from msgspec import Struct
@@ -32,11 +31,15 @@ class Patch(Struct, frozen=True):
 
 def at_most(samples: Sequence[Sample], most: int, seed: int) -> list[Sample]:
     """Originals before augmented copies, and from each class in turn."""
-    piles = defaultdict(list)
-    for index in np.random.default_rng(seed).permutation(len(samples)):
-        piles[frozenset(box.label for box in samples[index].boxes or ())].append(samples[index])
-    in_turn = filter(None, chain.from_iterable(zip_longest(*piles.values())))
-    return list(islice(sorted(in_turn, key=lambda sample: sample.parent is not None), most))
+    turns: Counter[object] = Counter()
+
+    def turn_of(sample: Sample) -> tuple[bool, int]:
+        kind = sample.parent is not None, frozenset(box.label for box in sample.boxes or ())
+        turns[kind] += 1
+        return kind[0], turns[kind]
+
+    shuffled = (samples[index] for index in np.random.default_rng(seed).permutation(len(samples)))
+    return sorted(shuffled, key=turn_of)[:most]
 
 
 def gather(

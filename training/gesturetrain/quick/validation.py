@@ -12,7 +12,7 @@ from gesturetrain.evaluation.matching import outcomes_of
 from gesturetrain.evaluation.metrics import Tally
 from gesturetrain.runs import Validation
 
-GIVEN_UP = 0.05
+GIVEN_UP = 0.04
 """The share of rightly named hands that the threshold refuses."""
 LOWEST, USUAL, HIGHEST = 0.1, 0.3, 0.5
 _HANDS_TO_HALF_TRUST = 30
