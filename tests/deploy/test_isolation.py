@@ -48,7 +48,7 @@ sys.modules["openvino"] = None
 try:
     gesturedata.deploy(sys.argv[1], "model", openvino=True)
 except gesturedata.GestureDataError as error:
-    assert "gesturedata[openvino]" in str(error) and "torch" not in sys.modules
+    assert "pip install openvino" in str(error) and "torch" not in sys.modules
 assert not os.path.exists("model")
 """
 
