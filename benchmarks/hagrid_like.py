@@ -1,6 +1,6 @@
 """A synthetic set in HaGRID's layout, of any size.
 
-Like the real one: a JSON file for each split and gesture, UUID names, landmarks, about 16 photos to
+Like the real one: a JSON file for each split and gesture, UUID names, landmarks, about 18 photos to
 a user id (most give few, some hundreds), and hashes that spread as those of real photos do. Unlike
 it, the photos are 96x128 patterns of about 2 kB, so decoding costs next to nothing.
 """

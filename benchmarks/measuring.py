@@ -1,6 +1,7 @@
 """The time and memory that one command takes, with all its child processes."""
 
 import os
+import re
 import subprocess
 import sys
 import time
@@ -33,8 +34,11 @@ def measure(*command: object) -> Cost:
 
     def watch() -> None:
         nonlocal peak
-        while not ended.wait(_SAMPLE_SECONDS):
-            with suppress(psutil.Error):
+        while not ended.wait(min(0.02 + (time.perf_counter() - start) / 20, _SAMPLE_SECONDS)):
+            with suppress(psutil.Error, OSError):
+                # Samples can miss a short peak, but the system knows that of each process.
+                highest = re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{top.pid}/status").read_text())
+                peak = max([peak, *(1024 * int(kilobytes) for kilobytes in highest)])
                 tree = [top, *top.children(recursive=True)]
                 peak = max(peak, sum(process.memory_full_info().pss for process in tree))
 
@@ -44,9 +48,7 @@ def measure(*command: object) -> Cost:
     ended.set()
     if status:
         raise RuntimeError(f"{command} failed:\n{said}")
-    # Samples can miss a short peak, but the system knows that of the largest process.
-    megabytes = max(peak, usage.ru_maxrss * 1024) / 1e6
-    return Cost(time.perf_counter() - start, usage.ru_utime + usage.ru_stime, megabytes)
+    return Cost(time.perf_counter() - start, usage.ru_utime + usage.ru_stime, peak / 1e6)
 
 
 def measure_cli(*arguments: object) -> Cost:

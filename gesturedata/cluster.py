@@ -41,11 +41,14 @@ _MOST_PROBES = 200
 _MARK = ".cluster"
 _GRPC_GREETING = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n"
 
+_Mark = tuple[Path, str]
+"""A file and its new text, by which a node knows that it sees this very folder."""
+
 
 class Cluster:
-    def __init__(self, sizes: dict[str, int], mark: tuple[str, str] | None) -> None:
+    def __init__(self, sizes: dict[str, int], mark: _Mark | None) -> None:
         worker = _worker(_RELEASE, sizes, mark)
-        self._task = ray.remote(num_cpus=1, max_retries=_RETRIES)(worker)
+        self._task: Any = ray.remote(num_cpus=1, max_retries=_RETRIES)(worker)
         self._running: set[Any] = set()
         self._cores, self._counted = 0, -math.inf
 
@@ -111,10 +114,12 @@ def connected(address: str, reads: Iterable[str], writes: Path | None) -> Iterat
             undo.enter_context(redirect_stdout(sys.stderr))  # Ray prints when a worker dies.
             _connect(address)
             undo.callback(ray.shutdown)
-        if mark := writes and writes / _MARK:
-            mark.write_text(uuid.uuid4().hex)
-            undo.callback(mark.unlink, missing_ok=True)
-        cluster = Cluster(_probes(reads), mark and (str(mark), mark.read_text()))
+        mark = None
+        if writes:
+            mark = writes / _MARK, uuid.uuid4().hex
+            mark[0].write_text(mark[1])
+            undo.callback(mark[0].unlink, missing_ok=True)
+        cluster = Cluster(_probes(reads), mark)
         undo.callback(cluster.cancel)
         cluster.check_nodes()
         yield cluster
@@ -165,7 +170,7 @@ def _probes(paths: Iterable[str]) -> dict[str, int]:
 
 
 def _worker(
-    release: str, sizes: dict[str, int], mark: tuple[str, str] | None
+    release: str, sizes: dict[str, int], mark: _Mark | None
 ) -> Callable[[bytes | None, bytes], list[Any] | str]:
     """The function that nodes run. It gives results, or what makes its node unfit.
 
@@ -184,11 +189,11 @@ def _worker(
             if not os.access(path, os.R_OK) or os.path.getsize(path) != size:
                 return f"does not have {path}; {advice}"
         if mark:
-            path, text = Path(mark[0]), mark[1]
-            if not os.access(path, os.R_OK) or path.read_text() != text:
-                return f"does not share the workspace {path.parent}; {advice}"
-            if not os.access(path.parent, os.W_OK):
-                return f"may not write in the workspace {path.parent}"
+            file, text = mark
+            if not os.access(file, os.R_OK) or file.read_text() != text:
+                return f"does not share the workspace {file.parent}; {advice}"
+            if not os.access(file.parent, os.W_OK):
+                return f"may not write in the workspace {file.parent}"
         return None
 
     def gesturedata_work(function: bytes | None, batch: bytes) -> list[Any] | str:
@@ -213,4 +218,4 @@ def _accepted(answer: list[Result] | str) -> list[Result]:
 
 
 def _gist(error: Exception) -> str:
-    return " ".join(str(error).split())[:400]
+    return " ".join(str(error).split())[:600]

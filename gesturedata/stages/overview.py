@@ -172,7 +172,8 @@ def _next_step(workspace: Workspace) -> tuple[str, ...]:
     if not workspace.has(KEPT):
         return "ingest", "videos/"
     has_boxes = workspace.has_boxes()
-    if (not has_boxes or workspace.setting("label", object)) and _has_unsearched(workspace):
+    was_labelled = workspace.setting("label", object) is not None
+    if (not has_boxes or was_labelled) and _has_unsearched(workspace):
         return ("label",)
     if not has_boxes:
         return ("curate",)
