@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from os import PathLike
 from pathlib import Path
 
+import msgspec
 import xxhash
 
 from gesturedata.errors import BadInput, Problem
@@ -41,6 +42,11 @@ def walk(root: StrPath, problems: list[Problem]) -> Iterator[tuple[str, list[str
         seen.add(real)
         folders[:] = sorted(f for f in folders if f[0] != "." and f not in _SYSTEM_FOLDERS)
         yield folder, sorted(name for name in names if name[0] != ".")
+
+
+def files_below(root: StrPath) -> Iterator[Path]:
+    """Every file that `walk` finds."""
+    return (Path(folder, name) for folder, names in walk(root, []) for name in names)
 
 
 def digest_of(content: bytes) -> str:
@@ -118,6 +124,15 @@ def write_whole(path: Path, content: bytes | memoryview) -> None:
     except BaseException:
         partial.unlink(missing_ok=True)
         raise
+
+
+def readable_json(value: object) -> bytes:
+    """Indented, for a file that people may open. Paths become text."""
+    return msgspec.json.format(msgspec.json.encode(value, enc_hook=str)) + b"\n"
+
+
+def write_json(path: Path, value: object) -> None:
+    write_whole(path, readable_json(value))
 
 
 def _open_without_emptying(path: str, flags: int) -> int:

@@ -17,6 +17,13 @@ Corners = tuple[float, float, float, float]
 NO_GESTURE = "no_gesture"
 
 
+def overlap(first: Corners, second: Corners) -> float:
+    """Intersection over union."""
+    (x1, y1, x2, y2), (u1, v1, u2, v2) = first, second
+    shared = max(min(x2, u2) - max(x1, u1), 0) * max(min(y2, v2) - max(y1, v1), 0)
+    return shared / ((x2 - x1) * (y2 - y1) + (u2 - u1) * (v2 - v1) - shared)
+
+
 class Box(Struct, frozen=True, gc=False):
     """A labelled rectangle. `xyxy` runs from 0 to 1 on the upright image."""
 
@@ -31,10 +38,7 @@ class Box(Struct, frozen=True, gc=False):
             raise ValueError(f"a box needs ordered corners from 0 to 1, not {self.xyxy}")
 
     def overlap(self, other: "Box") -> float:
-        """Intersection over union."""
-        (x1, y1, x2, y2), (u1, v1, u2, v2) = self.xyxy, other.xyxy
-        shared = max(min(x2, u2) - max(x1, u1), 0) * max(min(y2, v2) - max(y1, v1), 0)
-        return shared / ((x2 - x1) * (y2 - y1) + (u2 - u1) * (v2 - v1) - shared)
+        return overlap(self.xyxy, other.xyxy)
 
 
 class Sample(Struct, frozen=True, kw_only=True, gc=False):
@@ -72,6 +76,11 @@ def tidy_class_name(name: str) -> str:
 def class_key(name: str) -> str:
     """What all spellings of one class share: `Fist`, `fist ` and `fist` have one key."""
     return tidy_class_name(name).casefold()
+
+
+def is_gesture(name: str) -> bool:
+    """False for the class of idle hands, however it is spelled."""
+    return class_key(name) != NO_GESTURE
 
 
 # A side is a word of its own: set off by punctuation, digits or camel case. `upright` has none.
