@@ -11,7 +11,7 @@ from gesturedata.stages.labelling.finders import Finder, HandDetector, OwnModel
 from gesturedata.stages.labelling.report import LabelReport
 from gesturedata.workspace import open_workspace
 
-_WEIGHTS = ("weights/best.*", "*.onnx", "*.bin")
+_WEIGHTS = ("weights/best.*", "*.onnx")
 
 
 def label(
@@ -54,10 +54,11 @@ def label(
 def _own_model(
     model: StrPath, workspace: Path, device: str | int | None, workers: int | None
 ) -> OwnModel:
-    """Known by its weights, so that it may be moved, and counts as another once trained further."""
+    """Known by its content, so that it may be moved, and is another once trained on or edited."""
     from gesturedata.workflows.prediction import find_model, load_detector
 
     folder = find_model(model, workspace)
     detector = load_detector(folder, device=device, workers=workers)
     files = sorted(file for pattern in _WEIGHTS for file in folder.glob(pattern))
-    return OwnModel(detector, " ".join([str(detector.threshold), *map(digest_of_file, files)]))
+    content = [str(detector.threshold), *detector.classes, *map(digest_of_file, files)]
+    return OwnModel(detector, " ".join(content))

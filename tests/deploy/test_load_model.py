@@ -11,6 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
+import gesturedata
 from gesturedata import detect, load_detector, load_model
 from gesturedata.errors import GestureDataError, UsageError
 
@@ -134,3 +135,12 @@ def test_wrong_arguments_are_named(run):
         load_model(FORMAT_1, engine="tensorrt")
     with pytest.raises(UsageError, match="runs on the CPU"):
         load_detector(FORMAT_1, device=0)
+
+
+def test_label_takes_a_model_with_renamed_classes_for_another(tiny, tmp_path):
+    (photos := tmp_path / "photos").mkdir()
+    Image.fromarray(red_square()).save(photos / "IMG_1.png")
+    gesturedata.ingest(photos, workers=1)
+    assert gesturedata.label(model=tiny, workers=1).boxes == {"red": 1}
+    edit(tiny, classes=["fist", "blue"])
+    assert gesturedata.label(model=tiny, replace=True, workers=1).boxes == {"fist": 1}
