@@ -16,9 +16,7 @@ from gesturedata.workspace import open_workspace
 class Prepared(Struct, frozen=True):
     folder: Path
     """Named after the version, and never changed once it is there."""
-    runs: Path
     version: str
-    notes: tuple[str, ...]
     problems: tuple[Problem, ...]
 
 
@@ -43,7 +41,7 @@ def prepare_dataset(workspace: StrPath | None) -> Prepared:
         )
     shares = ", ".join(f"{split} {count:,}" for split, count in report.splits.items())
     say(f"Dataset {report.version}: {shares}.")
-    return Prepared(folder, opened.root / "runs", report.version, report.notes, report.problems)
+    return Prepared(folder, report.version, report.problems)
 
 
 def named_data(data: StrPath) -> Path:

@@ -8,18 +8,18 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from gesturedata.errors import BadInput, Problem
-from gesturedata.records import Corners
+from gesturedata.records import Corners, overlap
 from gesturedata.runtime.hand_search import Hand
 from gesturedata.stages.labelling.carrying import carry_drawn_boxes
 from gesturedata.stages.labelling.following import SAME_PATTERN, Film, Pattern, Skin, follow
-from gesturedata.stages.labelling.spots import SURE, Shot, Spot, clipped, overlap
+from gesturedata.stages.labelling.spots import SURE, Shot, Spot, clipped
 from gesturedata.stages.labelling.strays import add_strays
 
 Tracked = list[list[Spot]]
 """For each frame, its hands."""
 
 VERSION = 1
-
+"""Raise it when tracking changes, as the catalog remembers tracks."""
 _SEED, _GUESSED, _CLEAR, _PLAIN = 0.45, 0.5, 0.8, 0.9
 _BLIND_SECONDS = 0.6  # For so long a hand is followed by its colour alone.
 _BEST_HANDS = 8
