@@ -20,9 +20,10 @@ from benchmarks import event_clips, event_models
 from benchmarks.event_clips import FPS, HELD, IDLE, SIGNS, UNKNOWN, Clip
 from benchmarks.timing import cached_input
 from gesturedata.progress import track
+from gesturedata.records import is_gesture
 from gesturedata.runtime.detector import Boxes, one_for_each_hand
 from gesturedata.runtime.live.confidence import start_and_keep
-from gesturedata.runtime.live.gestures import Recogniser, Rules, is_gesture
+from gesturedata.runtime.live.gestures import Recogniser, Rules
 from gesturetrain.runs import find_dataset, read_run
 
 MODELS = {

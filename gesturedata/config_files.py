@@ -8,7 +8,6 @@ import json
 import math
 import os
 import re
-from collections.abc import Iterable
 from pathlib import Path
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin
@@ -20,6 +19,7 @@ from yaml import MappingNode, Node, ScalarNode, SequenceNode
 
 from gesturedata.errors import BadInput, GestureDataError, Problem, UsageError
 from gesturedata.files import StrPath
+from gesturedata.wording import suggestion
 
 Config = TypeVar("Config", bound=Struct)
 
@@ -85,19 +85,6 @@ def compose_yaml(text: str) -> Node | None:
         ):
             cause += "; text that starts with { or * needs quotes"
         raise BadInput(f"damaged YAML ({cause})", mark and f"line {mark.line + 1}") from None
-
-
-def suggestion(wrong: str, known: Iterable[str]) -> str:
-    """The end of a message about an unknown name: the nearest right one, or else all of them."""
-    from rapidfuzz import fuzz, process, utils
-
-    names = list(known)
-    for scorer, cutoff in ((fuzz.ratio, 65), (fuzz.partial_ratio, 85)):
-        if near := process.extractOne(
-            wrong, names, scorer=scorer, processor=utils.default_process, score_cutoff=cutoff
-        ):
-            return f"did you mean {near[0]}?"
-    return f"choose from {', '.join(names)}"
 
 
 def _root_of(path: StrPath) -> Node:

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 from gesturedata.errors import UsageError
+from gesturedata.sequences import batched
 
 if TYPE_CHECKING:
     from gesturedata.cluster import Cluster
@@ -76,13 +77,12 @@ def parallel_map(
     item twice does no harm. Within `on_cluster`, portable work runs there.
     """
     workers = worker_count(workers)
-    remaining = iter(items)
-    batches = iter(lambda: list(islice(remaining, chunk)), [])
+    batches = batched(items, chunk)
     if (processes or portable) and (cluster := _cluster.get()):
         yield from _in_order(cluster.runner(function), batches, cluster.cores)
         return
     if workers == 1:
-        yield from map(function, remaining)
+        yield from map(function, items)
         return
     abandoned = threading.Event()
     # Elsewhere a new process imports the caller's script again, and starts slowly.

@@ -29,8 +29,8 @@ def shipped(kind: Kind) -> dict[str, Path]:
 
 def find(kind: Kind, given: StrPath) -> Path:
     """The user's own file at this path, or else the shipped one of this name."""
-    if os.path.isfile(given):
-        return Path(given)
+    if os.path.isfile(own := os.path.expanduser(given)):
+        return Path(own)
     files = shipped(kind)
     if found := files.get(os.fspath(given)):
         return found

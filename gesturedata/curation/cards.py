@@ -80,15 +80,9 @@ class Dealer:
         verdict = UNJUDGED if predicted is None else judge(predicted, row.boxes)
         boxes, status = row.boxes or (), row.status
         scores = [box.score or 0.0 for box in boxes if box.origin == "model"]
-        labels: Labels = (
-            "model"
-            if scores
-            else "person"
-            if boxes
-            else "none"
-            if row.boxes is None
-            else "background"
-        )
+        labels: Labels = "none" if row.boxes is None else "background"
+        if boxes:
+            labels = "model" if scores else "person"
         facts = Facts(
             image_id=row.id,
             status=status,

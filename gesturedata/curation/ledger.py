@@ -1,9 +1,6 @@
 """What each sample held when the App and the catalog last agreed. It lies beside the samples."""
 
-from collections.abc import Iterable, Iterator
 from datetime import datetime
-from itertools import islice
-from typing import TypeVar
 
 from bson import ObjectId
 from msgspec import Struct
@@ -12,20 +9,13 @@ from pymongo.collection import Collection
 from pymongo.database import Database
 
 from gesturedata.curation.database import Document
+from gesturedata.sequences import batched
 
 DATASET = "gestures"
 CHANGED = "last_modified_at"
 
-Item = TypeVar("Item")
-
 _FORMAT = 1  # A later format must first take in the edits that wait under this one.
-_BATCH = 2000
-
-
-def batches(items: Iterable[Item]) -> Iterator[list[Item]]:
-    remaining = iter(items)
-    while batch := list(islice(remaining, _BATCH)):
-        yield batch
+BATCH = 2000
 
 
 class Entry(Struct, frozen=True, gc=False):
@@ -75,7 +65,7 @@ class Ledger:
 
     def is_current(self, ids: list[ObjectId]) -> bool:
         """Whether the catalog has the edits of these samples, and they show the outcome."""
-        for batch in batches(ids):
+        for batch in batched(ids, BATCH):
             these = {"_id": {"$in": batch}}
             stamps = {it["_id"]: it[CHANGED] for it in self.samples.find(these, [CHANGED])}
             for entry in self._stored.find(these, ["stamp", "card"]):

@@ -24,10 +24,11 @@ from gesturedata.curation.documents import (
     meaning_of,
     outlines,
 )
-from gesturedata.curation.ledger import CHANGED, Entry, Ledger, batches
+from gesturedata.curation.ledger import BATCH, CHANGED, Entry, Ledger
 from gesturedata.curation.listing import NEXT, VIEWS, places_of
 from gesturedata.curation.merging import Base, Edit, Merged
 from gesturedata.progress import say
+from gesturedata.sequences import batched
 
 _WRITTEN = "created_at"
 _READ = [CHANGED, _WRITTEN, "tags", BOXES]
@@ -71,9 +72,8 @@ class Mirror:
         self._stamps = stamps
         deleted = [_decode_base(entries[id].base) for id in entries.keys() - stamps]
         edits = [Edit(base, None, frozenset(base.tags), deleted=True) for base in deleted]
-        for batch in batches(
-            [id for id, it in entries.items() if stamps.get(id, it.stamp) != it.stamp]
-        ):
+        touched = [id for id, it in entries.items() if stamps.get(id, it.stamp) != it.stamp]
+        for batch in batched(touched, BATCH):
             samples = list(self._samples.find({"_id": {"$in": batch}}, [*_READ, PREDICTIONS]))
             unseen = set(self._ledger.with_unseen_boxes(batch))
             for sample in samples:
@@ -110,14 +110,13 @@ class Mirror:
         def outdated() -> Iterator[_Outdated]:
             for card in cards:
                 leaving.discard(id := sample_id(card.facts.image_id))
-                mark = (
-                    xxhash.xxh3_64_intdigest(_encode(card)) >> 1
-                )  # MongoDB's integers are signed.
+                # MongoDB's integers are signed.
+                mark = xxhash.xxh3_64_intdigest(_encode(card)) >> 1
                 if not (entry := entries.get(id)) or entry.card != mark:
                     yield id, card, mark
 
-        sent = sum(map(self._send, batches(outdated())))
-        for gone in batches(leaving):
+        sent = sum(map(self._send, batched(outdated(), BATCH)))
+        for gone in batched(leaving, BATCH):
             self._remove(gone)
         return sent
 

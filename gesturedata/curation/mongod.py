@@ -9,8 +9,8 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from filelock import FileLock
-from platformdirs import user_cache_path
 
+from gesturedata.downloads import cache_folder
 from gesturedata.errors import GestureDataError
 from gesturedata.progress import say
 
@@ -43,7 +43,8 @@ def _is_usable(program: str) -> bool:
 
 
 def _cached_mongod() -> str:
-    prefix = user_cache_path("gesturedata", ensure_exists=True) / f"mongodb-{_VERSION}"
+    prefix = cache_folder() / f"mongodb-{_VERSION}"
+    prefix.parent.mkdir(parents=True, exist_ok=True)
     finished = prefix / "installed"
     with FileLock(f"{prefix}.lock"):
         if finished.exists() and (program := _program_in(prefix)):

@@ -102,16 +102,14 @@ def _collect(root: Path, database: Database[Document], round: str) -> Collected:
 def _alone(root: Path) -> Iterator[Path]:
     """Be the only user of the curation folder. The lock ends with its holder, so is never stale."""
     (root / FOLDER).mkdir(exist_ok=True)
-    lock = FileLock(root / LOCK)
     try:
-        lock.acquire(timeout=0.25)  # Other commands take it for an instant, to see if we run.
+        # Other commands take it for an instant, to see if we run.
+        held = FileLock(root / LOCK).acquire(timeout=0.25)
     except Timeout:
         where = f", at {url}" if (url := open_round(root)[1]) else ""
         raise AlreadyOpen(f"`curate` is already running on this workspace{where}") from None
-    try:
+    with held:
         yield root / FOLDER
-    finally:
-        lock.release()
 
 
 @contextmanager

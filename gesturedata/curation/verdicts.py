@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
-from gesturedata.records import NO_GESTURE, Box
+from gesturedata.records import Box, is_gesture
 
 RIGHT, FALSE_POSITIVE = "right", "false positive"
 
@@ -38,7 +38,7 @@ def judge(predicted: Sequence[Box], truth: Sequence[Box] | None) -> Verdict:
             outcomes.append((box, FALSE_POSITIVE))
     wrong = [box for box, outcome in outcomes if outcome == FALSE_POSITIVE]
     contradicts = any(
-        (box.score or 0) >= _CONFIDENT and box.label != NO_GESTURE and box.overlap(it) >= _MATCH_IOU
+        (box.score or 0) >= _CONFIDENT and is_gesture(box.label) and box.overlap(it) >= _MATCH_IOU
         for box in wrong
         for it in free
     )

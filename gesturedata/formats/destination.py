@@ -25,6 +25,7 @@ from gesturedata.formats.manifest import (
     short_digest,
 )
 from gesturedata.formats.text import MAX_LABEL_BYTES, read_bytes
+from gesturedata.wording import listed
 
 _LITTER = re.compile(
     r"(.*/)?(\.DS_Store|Thumbs\.db|desktop\.ini|\._[^/]*)|.*\.cache|images/.*\.npy"
@@ -36,7 +37,7 @@ _Written = ListedImage | ManifestImage | str
 
 
 def resolve_destination(destination: StrPath) -> Path:
-    folder = Path(os.path.realpath(destination))
+    folder = Path(os.path.realpath(os.path.expanduser(destination)))
     if folder.exists() and not folder.is_dir():
         raise UsageError(f"{destination} is a file, and a dataset needs a folder")
     if os.path.ismount(folder) or Path.cwd().is_relative_to(folder):
@@ -75,10 +76,9 @@ def check_untouched(folder: Path, manifest: Inventory | Manifest, *, thorough: b
         if name != MANIFEST_NAME and not _is_ours(entry, expected.pop(name, None), thorough)
     )
     if theirs:
-        more = f" and {len(theirs) - 3:,} more" if len(theirs) > 3 else ""
         raise GestureDataError(
             f"{folder} holds files added or edited since it was exported "
-            f"({', '.join(theirs[:3])}{more}), so it was left as it is; "
+            f"({listed(theirs, 3)}), so it was left as it is; "
             "name another folder, or move this one away"
         )
     return not expected

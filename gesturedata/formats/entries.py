@@ -4,18 +4,9 @@ from collections.abc import Mapping
 
 from gesturedata.errors import BadInput, Problem
 from gesturedata.formats.layouts import image_folder, label_file, label_text
-from gesturedata.formats.manifest import (
-    ManifestImage,
-    Pictures,
-    short_digest,
-)
+from gesturedata.formats.manifest import ManifestImage, Pictures, short_digest
 from gesturedata.formats.options import Layout
-from gesturedata.formats.pictures import (
-    Picture,
-    load_picture,
-    place_picture,
-    write_new,
-)
+from gesturedata.formats.pictures import Picture, load_picture, place_picture, write_new
 from gesturedata.formats.stems import Named
 
 

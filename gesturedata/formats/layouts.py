@@ -23,11 +23,7 @@ def label_folder(layout: str, split: Split | None) -> str:
 
 
 def label_file(layout: str, split: Split | None, stem: str) -> str:
-    return (
-        f"labels/{split}/{stem}.txt"
-        if layout == "yolo"
-        else f"{label_folder(layout, split)}{stem}.xml"
-    )
+    return f"{label_folder(layout, split)}{stem}.{'txt' if layout == 'yolo' else 'xml'}"
 
 
 def label_text(layout: Layout, sample: Sample, image: str, ids: Mapping[str, int]) -> str | None:

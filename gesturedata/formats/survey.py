@@ -110,9 +110,9 @@ class Survey:
 
 
 def _existing(path: StrPath) -> str:
-    if not os.path.exists(path):
+    if not os.path.exists(place := os.path.expanduser(path)):
         raise GestureDataError(f"{path} does not exist")
-    return os.path.abspath(path)
+    return os.path.abspath(place)
 
 
 def _is_archive(path: str) -> bool:

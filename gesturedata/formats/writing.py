@@ -29,9 +29,7 @@ from gesturedata.formats.manifest import (
 )
 from gesturedata.formats.options import Layout, check_choice
 from gesturedata.formats.pairing import folder_of
-from gesturedata.formats.pictures import (
-    identity_of,
-)
+from gesturedata.formats.pictures import identity_of
 from gesturedata.formats.spool import Spool
 from gesturedata.formats.stems import with_stems
 from gesturedata.parallel import parallel_map

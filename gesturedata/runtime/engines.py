@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from gesturedata.media.images import Pixels
 from gesturedata.runtime.yolo import Floats
+from gesturedata.wording import count
 
 EngineName = Literal["onnxruntime", "openvino"]
 Precision = Literal["float32", "bfloat16", "int8"]
@@ -53,8 +54,7 @@ class Engine(Struct, frozen=True):
         return lambda batch: session.run(None, {name: batch})
 
     def __str__(self) -> str:
-        cores = f"{self.threads} {'core' if self.threads == 1 else 'cores'}"
-        return f"the CPU ({cores}, {TITLES[self.name]}, {self.precision})"
+        return f"the CPU ({count(self.threads, 'core')}, {TITLES[self.name]}, {self.precision})"
 
 
 def one_by_one(session: Session, batch: Pixels) -> Floats:

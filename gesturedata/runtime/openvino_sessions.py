@@ -16,7 +16,7 @@ try:
     import openvino
 except ImportError as error:
     raise GestureDataError(
-        'this needs OpenVINO, which is not installed: pip install openvino'
+        "this needs OpenVINO, which is not installed: pip install openvino"
     ) from error
 
 

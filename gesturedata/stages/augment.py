@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from itertools import chain, zip_longest
 
 import msgspec
 from msgspec import Struct
@@ -13,6 +12,7 @@ from gesturedata.errors import BadInput, GestureDataError, Problem
 from gesturedata.files import StrPath, digest_of, write_whole
 from gesturedata.parallel import on_cluster, worker_count
 from gesturedata.records import ClassList
+from gesturedata.sequences import interleaved
 from gesturedata.stages.recipes import AugmentSettings, Order, recipes_for
 from gesturedata.stages.split import refresh_split
 from gesturedata.workspace import COPIES, ORIGINALS, Row, Workspace, open_workspace, store
@@ -173,7 +173,7 @@ def _classes_in_turn(wanted: list[_Wanted]) -> Iterator[str]:
     by_class = defaultdict(list)
     for it in sorted(wanted, key=lambda it: it.copies):
         by_class[it.label].append(it.original)
-    return filter(None, chain.from_iterable(zip_longest(*by_class.values())))
+    return interleaved(by_class.values())
 
 
 def _draw_preview(workspace: Workspace, orders: Iterable[Order]) -> bool:

@@ -9,7 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from gesturedata.errors import GestureDataError, Problem, UsageError
-from gesturedata.files import StrPath
+from gesturedata.files import StrPath, one_or_many
 from gesturedata.formats.destination import resolve_destination
 from gesturedata.formats.options import Exif, Format, Layout, ReadOptions, check_choice
 from gesturedata.formats.reading import NoImages, Reading, read_annotations
@@ -59,7 +59,7 @@ def convert(
         format=format,
         encoding=encoding,
         exif=exif,
-        classes=(classes,) if isinstance(classes, str) else tuple(classes),
+        classes=tuple(one_or_many(classes)),
         per_class=per_class,
         drop_no_gesture=drop_no_gesture,
         workers=workers,

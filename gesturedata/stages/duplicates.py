@@ -113,7 +113,7 @@ def _judge_case(media: MediaStore, max_change: float, case: _Case) -> tuple[Verd
             change = comparer.change(row, kept)
             if not _agree(row, kept):
                 # Clips of different gestures often share their idle frames: no cause for a flag.
-                if change <= max_change and (_is_vouched_for(row) or not row.video):
+                if change <= max_change and (row.vouched_for or not row.video):
                     disputed = disputed or kept
             elif not row.pinned:
                 verdict.compared.append(Pair(row, kept, change))
@@ -130,19 +130,14 @@ def _judge_case(media: MediaStore, max_change: float, case: _Case) -> tuple[Verd
 def _preference(row: Row) -> tuple[bytes, int, float, str, str]:
     """Best first: labelled, beyond doubt, by a person, named as a gesture, largest, sharpest."""
     by_model = any(box.origin == "model" for box in row.boxes or ())
-    labels = row.boxes is None, bool(row.doubt), not _is_vouched_for(row), by_model
+    labels = row.boxes is None, bool(row.doubt), not row.vouched_for, by_model
     care = bytes([*labels, not row.edited, row.gesture is None])
     return care, -row.width * row.height, -(row.sharpness or 0), row.source, row.id
 
 
-def _is_vouched_for(row: Row) -> bool:
-    """Whether a person has labelled it. A model's boxes alone dispute nothing."""
-    return row.boxes == () or any(box.origin != "model" for box in row.boxes or ())
-
-
 def _agree(row: Row, kept: Row) -> bool:
     """Whether nothing that is said of `row` would be lost with it."""
-    if row.boxes is None or kept.boxes is None or not _is_vouched_for(row):
+    if row.boxes is None or kept.boxes is None or not row.vouched_for:
         shown = {kept.gesture, *kept.labels} - {None}
         return row.gesture is None or not shown or row.gesture in shown
     return len(row.boxes) == len(kept.boxes) and all(

@@ -16,7 +16,7 @@ from gesturedata.parallel import on_cluster
 from gesturedata.progress import track
 from gesturedata.records import Sample
 from gesturedata.stages.imported_boxes import merge_boxes, remember_import
-from gesturedata.stages.naming import Namer
+from gesturedata.stages.naming import Namer, person_of
 from gesturedata.stages.photos import Admitted, Photo, PhotoIntake
 from gesturedata.workspace import Workspace, open_workspace
 from gesturedata.workspace.class_table import NEVER_MIRROR
@@ -99,8 +99,7 @@ def _import(
     photos = (Photo(sample.path, sample, sample.id) for sample in reading if is_original(sample))
     for admitted in track(intake.admit(photos), "Importing", reading.total):
         sample = admitted.photo.extra
-        person = sample.person or (namer.names(sample.path, sample.path).person if namer else None)
-        tally[_take(workspace, admitted, person)] += 1
+        tally[_take(workspace, admitted, person_of(sample, namer))] += 1
         tally["images"] += 1
         tally["unlabelled"] += sample.boxes is None
         tally["boxes"] += len(sample.boxes or ())

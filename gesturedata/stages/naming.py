@@ -7,7 +7,7 @@ from functools import lru_cache
 from msgspec import Struct
 
 from gesturedata.errors import UsageError
-from gesturedata.records import class_key, tidy_class_name
+from gesturedata.records import Sample, class_key, tidy_class_name
 
 
 def _any_of(words: str) -> frozenset[str]:
@@ -82,6 +82,11 @@ class Namer:
                 new.person if new.person != old.person else names.person,
             )
         return Names(self._given.gesture or names.gesture, self._given.person or names.person)
+
+
+def person_of(sample: Sample, namer: Namer | None) -> str | None:
+    """Whom an imported image's labels name, or else its path."""
+    return sample.person or (namer.names(sample.path, sample.path).person if namer else None)
 
 
 def _tidy(gesture: str | None, person: str | None) -> Names:

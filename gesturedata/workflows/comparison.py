@@ -10,11 +10,10 @@ import msgspec
 from msgspec.structs import replace
 
 from gesturedata.errors import GestureDataError, Problem, UsageError
-from gesturedata.files import StrPath, digest_of
+from gesturedata.files import StrPath, digest_of, one_or_many, write_json
 from gesturedata.formats.manifest import read_inventory
 from gesturedata.progress import say
 from gesturedata.workflows import training
-from gesturedata.workflows.evaluation import write_json
 from gesturedata.workflows.prediction import find_model
 from gesturedata.workflows.prepare import named_data
 from gesturedata.workspace.opening import workspace_root
@@ -62,7 +61,7 @@ def compare(
         "batch": batch,
         "time": time,
         "weights": weights,
-        "withhold": sorted({withhold} if isinstance(withhold, str) else set(withhold)) or None,
+        "withhold": sorted(set(one_or_many(withhold))) or None,
         "recipe": recipe,
         "settings": dict(settings or {}) or None,
     }

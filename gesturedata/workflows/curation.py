@@ -17,6 +17,7 @@ from gesturedata.errors import GestureDataError, Problem, UsageError
 from gesturedata.files import StrPath, digest_of, stamp_of, write_whole
 from gesturedata.progress import say
 from gesturedata.records import Box
+from gesturedata.signals import on_stop
 from gesturedata.workspace import KEPT, ORIGINALS, open_workspace
 from gesturedata.workspace.edits import renamed
 from gesturedata.workspace.open_round import FOLDER
@@ -24,9 +25,6 @@ from gesturedata.workspace.rounds import Changes, changes_of, rewind
 
 _PAUSE = 0.25
 _AUTOSAVE = 3.5  # The Annotate tab saves every 3 seconds.
-_STOPPING = [
-    getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)
-]
 
 
 class CurateReport(Struct, frozen=True, kw_only=True):
@@ -106,17 +104,8 @@ def _stopped_by_signals(stop: threading.Event) -> Iterator[Callable[[], None]]:
             raise KeyboardInterrupt
         threading.Thread(target=stop.set).start()  # This thread may hold the event's lock.
 
-    in_main_thread = threading.current_thread() is threading.main_thread()
-    # Under `nohup`, a closed terminal must not end the round.
-    heeded = [
-        it for it in _STOPPING if it == signal.SIGINT or signal.getsignal(it) != signal.SIG_IGN
-    ]
-    earlier = {number: signal.signal(number, handle) for number in heeded if in_main_thread}
-    try:
+    with on_stop(handle, always=[signal.SIGINT]):
         yield listening.set
-    finally:
-        for number, handler in earlier.items():
-            signal.signal(number, handler)
 
 
 def _recover(root: Path) -> CurateReport:

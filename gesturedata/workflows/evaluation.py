@@ -2,10 +2,9 @@
 
 from pathlib import Path
 
-import msgspec
 from msgspec.structs import replace
 
-from gesturedata.files import StrPath, safe_stem, write_whole
+from gesturedata.files import StrPath, safe_stem, write_json
 from gesturedata.workflows.prediction import find_model
 from gesturedata.workflows.prepare import named_data
 from gesturedata.workspace.opening import workspace_root
@@ -52,7 +51,3 @@ def evaluate(
     write_evaluation_page(page, scoring, report)
     write_json(page.with_suffix(".json"), report)
     return report
-
-
-def write_json(path: Path, report: object) -> None:
-    write_whole(path, msgspec.json.format(msgspec.json.encode(report, enc_hook=str)) + b"\n")

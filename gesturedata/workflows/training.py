@@ -12,7 +12,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from gesturedata.errors import GestureDataError, Problem, UsageError
-from gesturedata.files import StrPath
+from gesturedata.files import StrPath, one_or_many
 from gesturedata.formats.destination import check_untouched
 from gesturedata.formats.manifest import read_inventory
 from gesturedata.parallel import worker_count
@@ -105,7 +105,7 @@ def train(
         recipe=recipe,
         changes=checked_changes({**(settings or {}), **limits}) or None,
         weights=_checked_weights(weights, runs),
-        withhold=tuple(sorted({withhold} if isinstance(withhold, str) else set(withhold))) or None,
+        withhold=tuple(sorted(set(one_or_many(withhold)))) or None,
         seed=seed,
     )
     request = _request(asked)

@@ -3,7 +3,7 @@
 import os
 import sqlite3
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from pathlib import Path
 
 from gesturedata.errors import GestureDataError
@@ -62,18 +62,13 @@ def open_workspace(workspace: StrPath | None = None, *, write: bool = False) -> 
         raise
 
 
-@contextmanager
-def _writer_lock(root: Path) -> Iterator[None]:
+def _writer_lock(root: Path) -> AbstractContextManager[object]:
     """The system frees this lock when its holder dies, so it is never stale."""
     from filelock import FileLock, Timeout
 
     lock = FileLock(root / ".lock")
     try:
-        lock.acquire(blocking=False)
+        return lock.acquire(blocking=False)
     except Timeout:
         say(f"Waiting for another gesturedata command to finish with {root} ...")
-        lock.acquire()
-    try:
-        yield
-    finally:
-        lock.release()
+        return lock.acquire()

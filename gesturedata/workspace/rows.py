@@ -60,6 +60,11 @@ class Row(Struct, frozen=True, gc=False):
     def trainable(self) -> bool:
         return self.boxes is not None and not self.doubt and self.status == "kept"
 
+    @property
+    def vouched_for(self) -> bool:
+        """Whether a person has labelled it, and not a model alone."""
+        return self.boxes == () or any(box.origin != "model" for box in self.boxes or ())
+
     def looks_like(self, other: "Row") -> bool:
         """Whether the pixels are the same, as they are after a change to a file's tags alone."""
         looks = [(row.width, row.height, row.thumbnail, row.sharpness) for row in (self, other)]

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from itertools import combinations
 
-from gesturedata.records import NO_GESTURE, Box
+from gesturedata.records import Box, is_gesture
 from gesturedata.workspace.rows import Row
 
 CLASH = "a clash between an import and an edit"
@@ -23,7 +23,7 @@ def suspicions(row: Row) -> list[str]:
     if row.disputes:
         found.append(DISPUTED)
     if row.boxes:
-        shown = {box.label for box in row.boxes} - {NO_GESTURE}
+        shown = set(filter(is_gesture, row.labels))
         if row.gesture and shown and row.gesture not in shown:
             found.append(AGAINST_NAME)
         found += _misshapen(row.boxes, row.width, row.height)

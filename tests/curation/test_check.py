@@ -20,6 +20,7 @@ from gesturedata.media.fingerprint import fingerprint
 from gesturedata.stages.audit.typos import look_alike
 from gesturedata.workspace import Row
 from gesturedata.workspace.quality import qualities
+from tests import footage
 from tests.curation import album as albums
 
 CLASSES = ["fist", "palm", "plam"]
@@ -250,3 +251,15 @@ def test_blur_and_darkness_are_told_apart_on_real_photos(real_data):
     assert np.mean([faults(it) == () for it in greys]) > 0.95
     assert np.mean([faults(it // 5) == ("dark",) for it in greys]) > 0.95
     assert np.mean([faults(cv2.GaussianBlur(it, (0, 0), 5)) == ("blurry",) for it in greys]) > 0.95
+
+
+@pytest.mark.parametrize("idle", ["no_gesture", "No_Gesture"])
+def test_idle_hands_are_no_gesture_however_they_are_spelled(idle, tmp_path):
+    for number, name in enumerate(["fist", *[idle] * 6]):
+        footage.label(
+            footage.photo(tmp_path / f"photos/fist/IMG_{number}.jpg", footage.blobs(number)), name
+        )
+    gesturedata.ingest(tmp_path / "photos", workers=1)
+    gesturedata.import_annotations(tmp_path / "photos", workers=1)
+    kinds = {finding.kind for finding in gesturedata.check(workers=1).findings}
+    assert not kinds & {"balance", "odd-labels"}

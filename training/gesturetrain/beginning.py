@@ -8,6 +8,7 @@ from platform import python_version
 import cv2
 
 from gesturedata.progress import say
+from gesturedata.wording import count
 from gesturetrain.dataset import Dataset
 from gesturetrain.pace import spoken
 from gesturetrain.runs import DatasetLink, Run, Start, way_to
@@ -48,8 +49,8 @@ def new_run(
 
 def announce(run: Run, folder: Path, threads: int) -> None:
     settings = run.settings
-    place = {"cpu": f"{threads} CPU core{'s' * (threads > 1)}", "mps": "the Apple GPU"}
-    limits = [f"{settings.epochs} epoch{'s' * (settings.epochs > 1)}"] if settings.epochs else []
+    place = {"cpu": count(threads, "CPU core"), "mps": "the Apple GPU"}
+    limits = [count(settings.epochs, "epoch")] if settings.epochs else []
     limits += [spoken(settings.seconds)] if settings.seconds else []
     size = f"in crops of {settings.crop}" if run.model == QUICK else f"at {settings.imgsz}"
     say(

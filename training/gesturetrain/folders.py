@@ -1,7 +1,7 @@
 """Which folder a run goes into, and holding it against a second writer. Imports no torch."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from itertools import count
 from pathlib import Path
 
@@ -16,17 +16,11 @@ CONVERTED_NAME = ".dataset"
 _LOCK_NAME = ".training.lock"
 
 
-@contextmanager
-def locked(folder: Path) -> Iterator[None]:
-    lock = FileLock(folder / _LOCK_NAME)
+def locked(folder: Path) -> AbstractContextManager[object]:
     try:
-        lock.acquire(blocking=False)
+        return FileLock(folder / _LOCK_NAME).acquire(blocking=False)
     except Timeout as error:
         raise GestureDataError(f"another command is training {folder} right now") from error
-    try:
-        yield
-    finally:
-        lock.release()
 
 
 @contextmanager

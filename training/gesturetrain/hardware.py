@@ -10,6 +10,7 @@ import torch
 
 from gesturedata.errors import UsageError
 from gesturedata.parallel import worker_count
+from gesturedata.wording import count
 
 
 def choose_device(asked: str | int | None = None) -> str:
@@ -37,8 +38,7 @@ def hardware_name(device: torch.device) -> str:
     """As it reads in a sentence."""
     if device.type == "cuda":
         return torch.cuda.get_device_name(device)
-    threads = torch.get_num_threads()
-    cpu = f"the CPU ({threads} {'core' if threads == 1 else 'cores'})"
+    cpu = f"the CPU ({count(torch.get_num_threads(), 'core')})"
     return cpu if device.type == "cpu" else "the Apple GPU"
 
 
@@ -64,7 +64,7 @@ def thread_count(requested: int | None = None) -> int:
         return worker_count(requested)
     limit = os.environ.get("OMP_NUM_THREADS", "")
     limits = [worker_count(), psutil.cpu_count(logical=False), limit.isdigit() and int(limit)]
-    return min(int(count) for count in limits if count)
+    return min(int(cores) for cores in limits if cores)
 
 
 def keep_freed_memory() -> None:

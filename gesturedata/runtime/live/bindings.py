@@ -12,9 +12,8 @@ from gesturedata import shipped
 from gesturedata.config_files import read_config
 from gesturedata.errors import UsageError
 from gesturedata.files import StrPath
-from gesturedata.records import class_key
+from gesturedata.records import class_key, is_gesture
 from gesturedata.runtime.live import placeholders
-from gesturedata.runtime.live.gestures import is_gesture
 
 FORMAT = 1
 STEP = 0.25
@@ -95,7 +94,7 @@ class Bindings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 def read_bindings(given: StrPath | Bindings) -> tuple[Binding, ...]:
     """From a file, or a shipped one's name."""
     if not isinstance(given, Bindings):
-        given = read_config(shipped.find("bindings", os.path.expanduser(given)), Bindings)
+        given = read_config(shipped.find("bindings", given), Bindings)
     return tuple(replace(each, run=tuple(map(_at_home, each.run))) for each in given.bindings)
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from gesturedata.errors import UsageError
-from gesturedata.records import NO_GESTURE, class_key
+from gesturedata.records import is_gesture
 from gesturedata.runtime.detector import Boxes, score_of
 from gesturedata.runtime.live.events import Event, Hand, Kind, Reason
 from gesturedata.runtime.live.tracking import Point, Sighting, Track, Tracker
@@ -38,10 +38,6 @@ class Rules(Struct, frozen=True, kw_only=True):
         for name, seconds in ("hold", self.hold), ("release", self.release):
             if not 0 <= seconds <= MAX_SECONDS:
                 raise UsageError(f"{name} must be from 0 to {MAX_SECONDS} seconds, not {seconds}")
-
-
-def is_gesture(label: str) -> bool:
-    return class_key(label) != NO_GESTURE
 
 
 class _Held:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 
-from gesturedata.config_files import suggestion
+from gesturedata.wording import suggestion
 
 NAMES = (
     *("gesture", "event", "hand", "time", "held", "score"),

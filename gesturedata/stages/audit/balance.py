@@ -6,9 +6,10 @@ from collections.abc import Callable, Iterator
 import numpy as np
 from msgspec import Struct
 
-from gesturedata.records import NO_GESTURE, SPLITS
-from gesturedata.stages.audit.findings import Found, Severity, listed
+from gesturedata.records import SPLITS, is_gesture
+from gesturedata.stages.audit.findings import Found, Severity
 from gesturedata.stages.audit.subject import Subject
+from gesturedata.wording import listed
 from gesturedata.workspace import Row
 
 NO_SPLIT = "no split"
@@ -45,7 +46,7 @@ def balance(subject: Subject, splits: Table, people: Table) -> Iterator[Found]:
     if empty := [name for name in subject.classes if name not in boxed]:
         advice = "A model cannot learn them. Label some, or drop the class."
         yield Found("balance", "warning", f"Classes with no boxes: {listed(empty)}", advice)
-    gestures = {name: count for name, count in boxed.items() if name != NO_GESTURE} or boxed
+    gestures = {name: count for name, count in boxed.items() if is_gesture(name)} or boxed
     most = max(gestures, key=lambda name: gestures[name])
     if rare := [name for name, count in gestures.items() if count * _LOPSIDED < gestures[most]]:
         names = listed(f"{name} ({gestures[name]:,})" for name in rare)

@@ -18,8 +18,9 @@ from gesturedata.formats.yolo_config import (
     read_config,
 )
 from gesturedata.records import class_key
-from gesturedata.stages.audit.findings import Found, listed
+from gesturedata.stages.audit.findings import Found
 from gesturedata.stages.audit.subject import Subject
+from gesturedata.wording import listed
 
 
 def declarations(subject: Subject, encoding: str) -> Iterator[Found]:

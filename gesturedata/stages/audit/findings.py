@@ -39,10 +39,3 @@ class Found(Struct, frozen=True):
 
 def singly(rows: Iterable[Row]) -> list[Case]:
     return [(row,) for row in rows]
-
-
-def listed(names: Iterable[str], most: int = 8) -> str:
-    names = list(names)
-    return ", ".join(names[:most]) + (
-        f" and {len(names) - most:,} more" if len(names) > most else ""
-    )

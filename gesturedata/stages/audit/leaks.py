@@ -9,10 +9,11 @@ from gesturedata.media.strictness import MAX_CHANGE
 from gesturedata.parallel import parallel_map
 from gesturedata.progress import track
 from gesturedata.records import SPLITS
-from gesturedata.stages.audit.findings import Case, Found, listed
+from gesturedata.stages.audit.findings import Case, Found
 from gesturedata.stages.audit.subject import Subject
 from gesturedata.stages.likeness import Comparisons, candidates
 from gesturedata.stages.splitting.recordings import find_recordings, time_order
+from gesturedata.wording import listed
 from gesturedata.workspace import Row
 
 _MOST_COMPARISONS = 3

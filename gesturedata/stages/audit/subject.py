@@ -16,7 +16,7 @@ from gesturedata.formats.options import ReadOptions
 from gesturedata.formats.reading import read_annotations
 from gesturedata.progress import track
 from gesturedata.records import Sample
-from gesturedata.stages.naming import Namer
+from gesturedata.stages.naming import Namer, person_of
 from gesturedata.stages.photos import Photo, PhotoIntake
 from gesturedata.workspace import COPIES, KEPT, ORIGINALS, Row, Workspace, open_workspace
 
@@ -117,7 +117,7 @@ def _labelled(row: Row, sample: Sample, namer: Namer | None) -> Row:
         row,
         boxes=sample.boxes,
         split=sample.split,
-        person=sample.person or (namer.names(sample.path, sample.path).person if namer else None),
+        person=person_of(sample, namer),
         family=sample.group,
         group=sample.group if sample.id else None,  # Only our own exports come with their groups.
         parent=sample.parent,

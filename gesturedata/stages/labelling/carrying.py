@@ -4,8 +4,9 @@ from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
+from gesturedata.records import overlap
 from gesturedata.stages.labelling.following import SAME_PATTERN, Film, Pattern, Skin, follow
-from gesturedata.stages.labelling.spots import Shot, Spot, clipped, drawn_spots, looks_of, overlap
+from gesturedata.stages.labelling.spots import Shot, Spot, clipped, drawn_spots, looks_of
 
 _SAME_LOOK = 0.96
 _MOST_TRUST = 0.99

@@ -129,7 +129,5 @@ def _proposal(judged: Sequence[_Judged], may_lack_a_hand: bool) -> Proposal:
         Box(it.label, it.hand.xyxy, "model", round(it.hand.score / (1 + math.exp(-it.odds)), 3))
         for it in judged
     )
-    doubts = {doubt for it in judged for doubt in it.doubts()} | (
-        {MISSED} if may_lack_a_hand else set()
-    )
+    doubts = [doubt for it in judged for doubt in it.doubts()] + [MISSED] * may_lack_a_hand
     return Proposal(boxes, min(doubts, key=_WORST_FIRST.index, default=None))

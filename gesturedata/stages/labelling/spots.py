@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 from msgspec import Struct
 
-from gesturedata.records import Box, Corners
+from gesturedata.records import Box, Corners, overlap
 from gesturedata.runtime.hand_search import Hand
 from gesturedata.runtime.hands import Floats
 
@@ -70,10 +70,6 @@ def clipped(corners: Iterable[float]) -> Corners:
     """The part within the picture of a box whose middle is."""
     left, top, right, bottom = (round(limited(it, 0, 1), 6) for it in corners)
     return left, top, right, bottom
-
-
-def overlap(first: Corners, second: Corners) -> float:
-    return Box("", first).overlap(Box("", second))
 
 
 def looks_of(hands: Sequence[Hand]) -> Floats:

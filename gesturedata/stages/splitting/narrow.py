@@ -4,7 +4,7 @@ from collections import defaultdict
 
 import numpy as np
 
-from gesturedata.records import NO_GESTURE
+from gesturedata.records import is_gesture
 from gesturedata.stages.looks import Indices
 from gesturedata.stages.splitting.blocks import FEWEST_TO_CUT
 from gesturedata.stages.splitting.population import NO_SPLIT, TRAIN, Mask, Population
@@ -13,7 +13,7 @@ from gesturedata.stages.splitting.population import NO_SPLIT, TRAIN, Mask, Popul
 class Division:
     def __init__(self, images: Population, groups: Indices, recordings: Indices) -> None:
         self._images, self._groups, self._recordings = images, groups, recordings
-        self._gestures = {n: places for n, places in images.showing.items() if n != NO_GESTURE}
+        self._gestures = {n: places for n, places in images.showing.items() if is_gesture(n)}
         self.classes: list[str] = []
         """Those that only one group shows."""
         self.strands: dict[int, list[Indices]] = defaultdict(list)

@@ -5,10 +5,10 @@ from collections.abc import Collection, Iterable
 from msgspec.structs import replace
 
 import gesturedata
-from gesturedata.config_files import suggestion
 from gesturedata.errors import BadInput, UsageError
 from gesturedata.formats.annotation import checked_class_name
 from gesturedata.records import NO_GESTURE, class_key
+from gesturedata.wording import suggestion
 from gesturedata.workflows.pipelines.claims import claims_of
 from gesturedata.workflows.pipelines.keys import Classes, options_of
 from gesturedata.workflows.pipelines.record import ClassChanges

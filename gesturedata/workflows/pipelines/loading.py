@@ -10,11 +10,12 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import fields, replace
 
-from gesturedata.config_files import choices_of, read_config, read_value, suggestion
+from gesturedata.config_files import choices_of, read_config, read_value
 from gesturedata.errors import BadInput, Problem, UsageError
 from gesturedata.files import StrPath, write_whole
 from gesturedata.formats.yolo_config import read_class_list
 from gesturedata.shipped import find, shipped
+from gesturedata.wording import suggestion
 from gesturedata.workflows.pipelines.keys import Classes, PathText, Pipeline
 
 

@@ -9,7 +9,7 @@ import msgspec
 
 import gesturedata
 from gesturedata.errors import GestureDataError, UsageError
-from gesturedata.files import digest_of_file, walk
+from gesturedata.files import digest_of_file, files_below
 from gesturedata.runtime.engines import Engine
 from gesturedata.workflows.deployment import checked_destination
 from gesturedata.workflows.pipelines.data_stages import Export
@@ -166,8 +166,7 @@ class Deploy(_OnRun):
         self.folder = Path(self.options.pop("path", context.root / "model"))
 
     def state(self) -> dict[str, str]:
-        files = (Path(folder, name) for folder, names in walk(self.folder, []) for name in names)
-        return super().state() | {"output": digest(map(content_of, files))}
+        return super().state() | {"output": digest(map(content_of, files_below(self.folder)))}
 
     def check(self) -> None:
         super().check()

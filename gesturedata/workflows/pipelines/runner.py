@@ -11,12 +11,12 @@ from filelock import BaseFileLock, FileLock, Timeout
 from msgspec import Struct
 from msgspec.structs import replace
 
-from gesturedata.config_files import suggestion
 from gesturedata.errors import GestureDataError, Problem, UsageError
 from gesturedata.files import StrPath, one_or_many
 from gesturedata.parallel import worker_count
 from gesturedata.progress import say
 from gesturedata.shipped import find
+from gesturedata.wording import suggestion
 from gesturedata.workflows.pipelines.class_rules import ClassRules
 from gesturedata.workflows.pipelines.data_stages import Augment, Dedupe, Export, Label, Split
 from gesturedata.workflows.pipelines.loading import load_pipeline

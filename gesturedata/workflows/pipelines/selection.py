@@ -19,7 +19,7 @@ from gesturedata.files import digest_of, digest_of_file, is_storable_name, stamp
 from gesturedata.media.header import is_image_name
 from gesturedata.records import Box, Sample
 from gesturedata.stages.imported_boxes import merge_boxes
-from gesturedata.stages.naming import Names
+from gesturedata.stages.naming import Names, person_of
 from gesturedata.workflows.pipelines.claims import Claim, Claims, claims_of, save_claims
 from gesturedata.workflows.pipelines.class_rules import undo_names
 from gesturedata.workflows.pipelines.record import digest
@@ -133,7 +133,7 @@ class _Selection:
         for sample, row in self._rows_of(iter(reading)):
             given = self._given[row.id]
             if row.source == sample.path:
-                person = sample.person or (namer and namer.names(sample.path, sample.path).person)
+                person = person_of(sample, namer)
                 given.names = Names(given.names.gesture, person or given.names.person)
                 given.split = sample.split or given.split
             if sample.boxes is None:

@@ -8,7 +8,7 @@ from typing import Any
 
 import gesturedata
 from gesturedata.errors import Problem, UsageError
-from gesturedata.formats.manifest import read_manifest
+from gesturedata.formats.manifest import read_inventory
 from gesturedata.formats.options import ReadOptions
 from gesturedata.formats.reading import Reading, read_annotations
 from gesturedata.media.finding import find_media
@@ -49,10 +49,17 @@ class Source(Stage):
         raise NotImplementedError
 
     @property
+    def places(self) -> tuple[str, str]:
+        """Of the labels, and of the images."""
+        return self.path, self.options.get("images", self.path)
+
+    @property
     def reads_workspace(self) -> bool:
         """As labels drawn on ingested frames do. Those may not exist before the first stage."""
-        places = self.path, self.options.get("images", self.path)
-        return any(Path(place).resolve().is_relative_to(self.context.root) for place in places)
+        return any(map(self._is_in_workspace, self.places))
+
+    def _is_in_workspace(self, place: str) -> bool:
+        return Path(place).resolve().is_relative_to(self.context.root)
 
     def shaping(self) -> dict[str, Any]:
         if images := self.options.get("images"):
@@ -86,9 +93,8 @@ class Source(Stage):
         return self.name == "ingest" or "copy" in self.options
 
     def check(self) -> None:
-        for path in self.path, self.options.get("images", self.path):
-            made_later = Path(path).resolve().is_relative_to(self.context.root)
-            if not os.path.exists(path) and not made_later:
+        for path in self.places:
+            if not os.path.exists(path) and not self._is_in_workspace(path):
                 raise UsageError(f"{path} does not exist")
 
     def run(self) -> Outcome:
@@ -103,7 +109,7 @@ class IngestSource(Source):
     @cached_property
     def media(self) -> dict[str, str]:
         problems: list[Problem] = []
-        return find_media([self.path], problems, lambda folder: read_manifest(Path(folder)))
+        return find_media([self.path], problems, lambda folder: read_inventory(Path(folder)))
 
     @property
     def namer(self) -> Namer:
@@ -156,8 +162,7 @@ class ImportSource(Source):
         return Namer(pattern) if (pattern := self.options.get("pattern")) else None
 
     def files(self) -> Iterable[str]:
-        places = self.path, self.options.get("images", self.path)
-        return self.reading().inputs if all(map(os.path.exists, places)) else ()
+        return self.reading().inputs if all(map(os.path.exists, self.places)) else ()
 
     def check(self) -> None:
         super().check()

@@ -10,7 +10,7 @@ from typing import Any, ClassVar
 from msgspec import Struct
 
 from gesturedata.errors import Problem, UsageError
-from gesturedata.files import digest_of_file, stamp_of, walk
+from gesturedata.files import digest_of_file, files_below, stamp_of
 from gesturedata.runtime.hand_model import find_hand_model
 from gesturedata.workflows.pipelines.keys import Pipeline, options_of
 from gesturedata.workflows.pipelines.record import Done, Record, Snapshot, digest
@@ -126,7 +126,7 @@ def content_of(path: Path) -> str:
     if path.is_file() and path.suffix not in (".yaml", ".yml"):
         return digest_of_file(path)[:16]
     top = path.parent if path.is_file() else path
-    files = (Path(folder, name) for folder, names in walk(top, []) for name in names)
+    files = files_below(top)
     return digest((file.relative_to(top), stamp_of(file)) for file in files if file.exists())
 
 

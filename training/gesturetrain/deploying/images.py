@@ -1,9 +1,7 @@
 """The images that a deployed model is checked on, and those that INT8 is calibrated on."""
 
-from collections.abc import Sequence
 from pathlib import Path
 
-import numpy as np
 from msgspec import Struct
 
 from gesturedata.errors import GestureDataError, Problem
@@ -11,6 +9,7 @@ from gesturedata.files import write_whole
 from gesturedata.formats.reading import read_annotations
 from gesturedata.media.images import encode_jpeg
 from gesturedata.records import Sample
+from gesturedata.sequences import evenly
 from gesturedata.synthetic import POSES, Scene, still
 from gesturetrain.evaluation.exam import exam_for, model_made
 from gesturetrain.runs import find_dataset
@@ -36,7 +35,7 @@ class Images(Struct, frozen=True, kw_only=True):
             raise GestureDataError(
                 f"INT8 is calibrated on training images, and {lack}. Name a dataset with --data"
             )
-        return [paths[index] for index in _spread(paths, MOST_CALIBRATED)]
+        return evenly(paths, MOST_CALIBRATED)
 
 
 def images_for(run: Path, data: Path | None, scratch: Path) -> Images:
@@ -48,7 +47,7 @@ def images_for(run: Path, data: Path | None, scratch: Path) -> Images:
         return Images(checked=_drawn(scratch), kind="synthetic", source=None, notes=(note,))
     has_val = not data or any(s.boxes and s.split == "val" for s in read_annotations(data))
     exam = exam_for([run], data, "val" if has_val else None)
-    checked = [exam.samples[index] for index in _spread(exam.samples, MOST_CHECKED)]
+    checked = evenly(exam.samples, MOST_CHECKED)
     notes = ["Some boxes scored against are model-made."] * any(map(model_made, checked))
     if not data:
         notes.append("These images also chose the epoch and the threshold: scores are a bit high.")
@@ -65,8 +64,3 @@ def _drawn(folder: Path) -> list[Sample]:
         write_whole(path := folder / f"{pose}.jpg", encode_jpeg(still(pose, scene).pixels))
         samples.append(Sample(path=str(path), width=640, height=480))
     return samples
-
-
-def _spread(items: Sequence[object], most: int) -> list[int]:
-    indices: list[int] = np.linspace(0, len(items) - 1, min(most, len(items)), dtype=int).tolist()
-    return indices

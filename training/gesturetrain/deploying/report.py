@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from gesturedata.errors import Problem
 from gesturedata.runtime.engines import TITLES, EngineName, Precision
+from gesturedata.wording import count
 from gesturetrain.deploying.verification import Figures
 
 _ACCURACIES = {
@@ -50,7 +51,7 @@ class DeployReport(Struct, frozen=True, kw_only=True):
 
     def basis(self) -> str:
         return (
-            f"On {self.images:,} {self.images_kind} image{'s' * (self.images > 1)}, at confidence"
-            f" {self.threshold:.3f}, with up to {self.cores} CPU core{'s' * (self.cores > 1)}."
+            f"On {count(self.images, f'{self.images_kind} image')}, at confidence"
+            f" {self.threshold:.3f}, with up to {count(self.cores, 'CPU core')}."
             f" The two share {self.agreement:.1%} of their detections."
         )

@@ -8,7 +8,7 @@ import msgspec
 from msgspec.structs import replace
 
 from gesturedata.errors import GestureDataError
-from gesturedata.files import digest_of, digest_of_file
+from gesturedata.files import digest_of, digest_of_file, readable_json
 from gesturedata.formats.destination import files_in
 from gesturedata.runtime.model_folder import (
     RECORD_NAME,
@@ -47,9 +47,8 @@ def write_folder(folder: Path, workshop: Path, record: Record, files: Mapping[st
     """`workshop` is from `workshop_beside`, which undoes a swap that stops half-way."""
     record = replace(record, files={name: digest_of(content) for name, content in files.items()})
     record = replace(record, digest=digest_of_fields(msgspec.to_builtins(record)))
-    text = msgspec.json.format(msgspec.json.encode(record)) + b"\n"
     (new := workshop / "new").mkdir()
-    for name, content in {**files, RECORD_NAME: text}.items():
+    for name, content in {**files, RECORD_NAME: readable_json(record)}.items():
         with open(new / name, "wb") as file:
             file.write(content)
             file.flush()

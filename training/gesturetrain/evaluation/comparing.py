@@ -12,10 +12,11 @@ from gesturedata.errors import GestureDataError, Problem
 from gesturedata.pages import write_page
 from gesturedata.progress import say
 from gesturedata.records import NO_GESTURE, class_key
+from gesturedata.runtime.detector import Size
 from gesturetrain.evaluation.bootstrap import Draws, estimate
 from gesturetrain.evaluation.entries import Entry, references, unequal_training
 from gesturetrain.evaluation.exam import Exam
-from gesturetrain.evaluation.loading import Size, open_detector
+from gesturetrain.evaluation.loading import open_detector
 from gesturetrain.evaluation.noise import Difference, difference
 from gesturetrain.evaluation.results import Estimate, Latency
 from gesturetrain.evaluation.scoring import Scoring

@@ -7,6 +7,7 @@ import numpy as np
 
 from gesturedata.media.images import read_rgb
 from gesturedata.runtime.detector import Detector, detect
+from gesturedata.sequences import evenly
 from gesturetrain.evaluation.loading import Measurable
 from gesturetrain.evaluation.results import Latency
 
@@ -15,10 +16,9 @@ TIMED_IMAGES = 40
 
 def latency_of(detector: Detector, paths: Sequence[str], threshold: float) -> Latency:
     """One picture at a time. Boxes are plain data, so a GPU has finished when they come back."""
-    chosen = np.unique(np.linspace(0, len(paths) - 1, TIMED_IMAGES).astype(int))
+    chosen = evenly(paths, TIMED_IMAGES)
     milliseconds, warm = [], set()
-    for index in chosen:
-        picture = read_rgb(paths[index])
+    for picture in map(read_rgb, chosen):
         if picture.shape not in warm:  # The first picture of a shape sets up the kernels.
             warm.add(picture.shape)
             detect(detector, [picture], threshold)

@@ -1,13 +1,13 @@
 """What was taken for what: the confusion matrix, and the worst mistakes."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from itertools import chain, zip_longest
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 from msgspec import Struct
 
-from gesturedata.records import NO_GESTURE, Box, class_key
+from gesturedata.records import Box, is_gesture
 from gesturedata.runtime.detector import score_of
+from gesturedata.sequences import interleaved
 from gesturetrain.evaluation.matching import OVERLAPS, Outcome
 from gesturetrain.evaluation.results import Confusion
 
@@ -28,7 +28,7 @@ class Pair(Struct, frozen=True):
     def is_right(self) -> bool:
         labelled, detected = self.labels
         if self.is_withheld:
-            return detected is None or class_key(detected) == NO_GESTURE
+            return detected is None or not is_gesture(detected)
         return labelled == detected
 
     @property
@@ -68,7 +68,7 @@ def worst_mistakes(pairs: Sequence[Pair], groups: Mapping[str, str], limit: int)
     by_kind: dict[object, list[Pair]] = defaultdict(list)
     for pair in in_turn:
         by_kind[pair.truth is None, pair.found is None, pair.is_withheld].append(pair)
-    return _one_for_each_image(_dealt(list(by_kind.values())))[:limit]
+    return _one_for_each_image(interleaved(by_kind.values()))[:limit]
 
 
 def examples(pairs: Sequence[Pair], limit: int) -> list[Pair]:
@@ -81,14 +81,10 @@ def _in_turn(pairs: Sequence[Pair], key: Callable[[Pair], object]) -> list[Pair]
     piles = defaultdict(list)
     for pair in sorted(pairs, key=lambda pair: -pair.sureness):
         piles[key(pair)].append(pair)
-    return _dealt(list(piles.values()))
+    return list(interleaved(piles.values()))
 
 
-def _dealt(piles: Sequence[Sequence[Pair]]) -> list[Pair]:
-    return [pair for pair in chain.from_iterable(zip_longest(*piles)) if pair]
-
-
-def _one_for_each_image(pairs: Sequence[Pair]) -> list[Pair]:
+def _one_for_each_image(pairs: Iterable[Pair]) -> list[Pair]:
     firsts: dict[str, Pair] = {}
     for pair in pairs:
         firsts.setdefault(pair.outcome.sample.path, pair)

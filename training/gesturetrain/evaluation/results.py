@@ -5,7 +5,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from gesturedata.errors import Problem
-from gesturetrain.evaluation.loading import Size
+from gesturedata.runtime.detector import Size
 
 EVALUATION_FORMAT = 1
 

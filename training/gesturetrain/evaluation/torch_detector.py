@@ -9,9 +9,9 @@ from torch.nn import functional
 
 from gesturedata.media.images import Pixels
 from gesturedata.records import Box
+from gesturedata.runtime.detector import Size
 from gesturedata.runtime.yolo import Floats, Letterbox, YoloDetector
 from gesturetrain.checkpoints import load_model
-from gesturetrain.evaluation.loading import Size
 from gesturetrain.hardware import choose_device, hardware_name, keep_freed_memory, thread_count
 from gesturetrain.runs import WEIGHTS_NAME, Run
 from gesturetrain.sizes import size_of

@@ -6,7 +6,7 @@ from itertools import compress
 
 import numpy as np
 
-from gesturedata.records import NO_GESTURE, class_key
+from gesturedata.records import NO_GESTURE, is_gesture
 from gesturedata.runtime.detector import score_of
 from gesturetrain.evaluation.bootstrap import Draws, estimate, ratio, resample
 from gesturetrain.evaluation.matching import Outcome
@@ -24,7 +24,7 @@ class WithheldHands:
         self._classes = tuple(sorted({box.label for _, box, _ in hands}))
         self._labels = [guess.label if guess else NO_GESTURE for _, _, guess in hands]
         scores = np.array([score_of(guess) if guess else 0 for _, _, guess in hands])
-        self._scores = scores * list(map(_is_gesture, self._labels))
+        self._scores = scores * list(map(is_gesture, self._labels))
         self._numbers, self._weights = resample([groups[o.sample.path] for o, _, _ in hands])
         self.groups = len(self._weights)
 
@@ -33,7 +33,7 @@ class WithheldHands:
         return ratio(fooled @ self._weights, np.bincount(self._numbers) @ self._weights)
 
     def beside_recall(self, tally: Tally, threshold: float) -> Withheld:
-        gestures = list(filter(_is_gesture, tally.shown)) or tally.shown
+        gestures = list(filter(is_gesture, tally.shown)) or tally.shown
 
         def at(cut: float) -> FalseDetections:
             taken_for = Counter(compress(self._labels, self._scores >= cut))
@@ -53,7 +53,3 @@ class WithheldHands:
             at_paper_threshold=at(PAPER_THRESHOLD),
             curve=list(zip(THRESHOLDS.tolist(), rates.tolist(), recalls.tolist(), strict=True)),
         )
-
-
-def _is_gesture(label: str) -> bool:
-    return class_key(label) != NO_GESTURE
