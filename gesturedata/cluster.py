@@ -27,7 +27,7 @@ os.environ.setdefault("RAY_NUM_REDIS_GET_RETRIES", "1")
 try:
     import ray
 except ImportError:
-    raise GestureDataError("--ray needs an extra: pip install 'gesturedata[ray]'") from None
+    raise GestureDataError("--ray needs Ray, which is not installed: pip install ray") from None
 from ray.exceptions import RayError, RayTaskError
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 

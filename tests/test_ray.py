@@ -193,7 +193,7 @@ def test_an_address_that_is_no_cluster(tmp_path):
 def test_without_the_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "ray", None)
     monkeypatch.delitem(sys.modules, "gesturedata.cluster", raising=False)
-    with pytest.raises(GestureDataError, match=r"pip install 'gesturedata\[ray\]'"):
+    with pytest.raises(GestureDataError, match="pip install ray"):
         gesturedata.dedupe(ray="auto")
 
 

@@ -33,10 +33,8 @@ def execute(workspace, statement):
         return connection.execute(statement).fetchall()
 
 
-@pytest.mark.parametrize("catalog", [FORMAT_1 / "workspace", FORMAT_1.with_name("format-2")])
-def test_a_workspace_of_each_format_opens_whole(tmp_path, workspace, catalog):
+def test_a_workspace_of_format_1_opens_whole(tmp_path, workspace):
     shutil.copytree(FORMAT_1 / "workspace", workspace)
-    shutil.copy(catalog / "catalog.sqlite", workspace)
     expected = json.loads((FORMAT_1 / "expected.json").read_text("utf-8"))
     images = json.loads(msgspec.json.encode(listed()))
     assert len(images) == len(expected["images"])

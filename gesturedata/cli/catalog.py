@@ -38,7 +38,7 @@ def status(context: typer.Context, as_json: AsJson = False) -> None:
             f"Model-labelled: {report.model_labelled:,}, of which {report.awaiting_review:,} await"
             " review and do not train"
         )
-    for title, counts in (("Boxes", report.boxes), ("Split", report.splits)):
+    for title, counts in (("Boxes", report.boxes), ("Split, of all kept images", report.splits)):
         if counts:
             summary.append(f"{title}: " + ", ".join(f"{name} {n:,}" for name, n in counts.items()))
     if report.copies:

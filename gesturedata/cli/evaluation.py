@@ -54,6 +54,7 @@ def evaluate(
     as_json: AsJson = False,
 ) -> None:
     """Score a model on images that it has not seen, and write an HTML report."""
+    from gesturedata.runtime.model_folder import is_deployed
     from gesturedata.workflows import evaluation
 
     report = evaluation.evaluate(
@@ -72,7 +73,11 @@ def evaluate(
         _evaluation_summary(report),
         as_json=as_json,
         problems=report.problems,
-        next_command=["predict", report.folder, "PATH", "--out", "predictions"],
+        next_command=(
+            ["live", report.folder, "--preview"]
+            if is_deployed(report.folder)
+            else ["deploy", report.folder, "model"]
+        ),
     )
 
 

@@ -63,7 +63,7 @@ def _summary(report: "LabelReport") -> list[str]:
     lines = [
         f"Searched {count(report.searched, 'image')}, and changed the boxes of {report.changed:,}.",
         f"Model-labelled: {report.sure:,} sure, {report.doubtful:,} doubtful."
-        f" Unlabelled: {report.unlabelled:,}.",
+        f" Unlabelled, with no hand found: {report.unlabelled:,}.",
     ]
     if report.boxes:
         lines.append("Sure boxes: " + ", ".join(f"{it} {n:,}" for it, n in report.boxes.items()))

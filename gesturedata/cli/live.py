@@ -85,7 +85,7 @@ def live(
     def print_event(event: object) -> None:
         try:
             print_json(event)
-            sys.stdout.flush()
+            print(end="", flush=True)
         except BrokenPipeError:  # The reader has had enough.
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             stop.set()

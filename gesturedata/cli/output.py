@@ -3,6 +3,7 @@
 import shlex
 import sys
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import Protocol
 
 import msgspec
@@ -10,15 +11,13 @@ import typer
 
 from gesturedata.errors import Problem
 from gesturedata.progress import printable, say
-
-
-def count(number: int, noun: str, plural: str | None = None) -> str:
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+from gesturedata.wording import count as count
 
 
 def print_json(value: object) -> None:
     """One value on one line."""
-    sys.stdout.buffer.write(msgspec.json.encode(value, enc_hook=str) + b"\n")
+    if sys.stdout:  # None if it was closed, as by `>&-`
+        sys.stdout.buffer.write(msgspec.json.encode(value, enc_hook=str) + b"\n")
 
 
 def table(heading: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
@@ -56,9 +55,18 @@ def finish(
         say(line)
     if next_command:
         workspace = ["-w", context.obj] if context.obj else []
-        say(f"Next: {shlex.join(map(str, ['gesturedata', *workspace, *next_command]))}")
+        words = ["gesturedata", *workspace, *map(_nearby, next_command)]
+        say(f"Next: {shlex.join(map(str, words))}")
     if problems:
         raise typer.Exit(1)
+
+
+def _nearby(word: object) -> object:
+    """A path below the current folder, relative to it."""
+    if isinstance(word, Path) and Path.cwd() in word.parents:
+        relative = word.relative_to(Path.cwd())
+        return word if str(relative).startswith("-") else relative
+    return word
 
 
 class _WithProblems(Protocol):

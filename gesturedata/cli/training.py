@@ -10,6 +10,11 @@ from gesturedata.cli.output import count, finish, print_json, table
 from gesturedata.errors import UsageError
 from gesturedata.progress import say
 
+_WEAK_MODEL = (
+    "This model misses most validation hands. Train for longer if that was cut short; else add"
+    " clips of more people, in more places."
+)
+
 
 def _complete_model(start: str) -> list[str]:
     from gesturetrain.designs import MODELS
@@ -117,7 +122,8 @@ def train(
         f"Validation: mAP50 {best.map50:.3f}, mAP50-95 {best.map50_95:.3f}; precision "
         f"{best.precision:.3f} and recall {best.recall:.3f} at confidence {best.threshold:.3f}.",
         *report.notes,
-        f"Weights: {report.weights}",
+        *[_WEAK_MODEL] * (best.recall < 0.5),
+        f"Weights of run {report.folder.name}: {report.weights}",
     ]
     finish(
         context,

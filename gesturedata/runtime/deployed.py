@@ -5,6 +5,7 @@ from functools import partial
 from math import ceil
 from pathlib import Path
 
+import numpy as np
 from msgspec.structs import replace
 
 from gesturedata.errors import GestureDataError, UsageError
@@ -93,6 +94,10 @@ def _assembled(record: Record, networks: Sequence[bytes], engine: Engine) -> Det
     network = trained_network(steps, networks[-1], engine)
     if isinstance(steps, Letterboxing):
         return YoloDetector(network, classes, steps.imgsz, threshold)
+    try:
+        network(np.zeros((1, steps.crop, steps.crop, 3), np.uint8))
+    except Exception as error:  # Each engine has errors of its own.
+        raise GestureDataError(f"the classifier takes no crops of {steps.crop} pixels") from error
     # The hand network's boxes need more digits than bfloat16 has.
     hands = replace(engine, precision="float32").open(networks[0], batch_size=1)
     return QuickDetector(hands, network, classes, steps.crop, threshold)

@@ -9,6 +9,7 @@ from msgspec import Meta, Struct
 
 from gesturedata.errors import GestureDataError
 from gesturedata.files import StrPath, digest_of
+from gesturedata.records import NO_GESTURE, class_key
 from gesturedata.runtime.detector import Size
 from gesturedata.runtime.engines import EngineName, Precision
 
@@ -81,6 +82,10 @@ class Record(
             raise ValueError("it lists a class twice")
         if listed != self.class_count:
             raise ValueError(f"it lists {listed} classes, and the network has {self.class_count}")
+        if isinstance(self.preprocessing, Cropping) and NO_GESTURE not in map(
+            class_key, self.classes
+        ):
+            raise ValueError(f"the class {NO_GESTURE} must keep its name")
 
     @property
     def gflops(self) -> float:

@@ -5,6 +5,7 @@ from itertools import pairwise
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from gesturedata.media.images import Pixels
 from gesturedata.records import NO_GESTURE, Box, class_key
@@ -23,7 +24,7 @@ _MOST_PROPOSALS = 4
 _ZOOM_OUT = 2.5
 _WELL_FRAMED_OVERLAP = 0.6
 _LIKELY_HAND, _SURE_CLASS = 0.3, 0.5
-_SAME_HAND_OVERLAP = 0.4
+_SAME_HAND_OVERLAP, _WITHIN_SHARE = 0.4, 0.8
 _DECIMALS = 6
 
 
@@ -68,6 +69,14 @@ def cut(picture: Pixels, square: Floats, side: int) -> Pixels:
     matrix = np.array([[scale, 0, shift[0]], [0, scale, shift[1]]])
     crop = cv2.warpAffine(picture, matrix, (drawn, drawn), borderValue=GREY)
     return crop if drawn == side else cv2.resize(crop, (side, side), interpolation=cv2.INTER_AREA)
+
+
+def _on_one_hand(rows: Floats) -> NDArray[np.bool_]:
+    """For each pair: they overlap much, or one lies within the other, as a finger does."""
+    overlap, areas = overlaps(rows, rows), (rows[:, 2:4] - rows[:, :2]).prod(1)
+    shared = overlap / (1 + overlap) * np.add.outer(areas, areas)
+    is_within = shared > _WITHIN_SHARE * np.minimum.outer(areas, areas)
+    return np.asarray((overlap > _SAME_HAND_OVERLAP) | is_within)
 
 
 class QuickDetector:
@@ -118,7 +127,7 @@ class QuickDetector:
     def _boxes(self, rows: Floats, picture: Pixels, min_score: float) -> Boxes:
         rows = rows[rows[:, 4] >= min_score]
         rows = rows[np.argsort(-rows[:, 4] - rows[:, 5:].max(1), kind="stable")]
-        is_repeat = np.tril(overlaps(rows, rows) > _SAME_HAND_OVERLAP, -1).any(1)
+        is_repeat = np.tril(_on_one_hand(rows), -1).any(1)
         boxes = []
         for row in rows[~is_repeat].astype(float):
             left, top, right, bottom = (row[:4] / (picture.shape[1::-1] * 2)).round(_DECIMALS)

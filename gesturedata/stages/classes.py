@@ -8,6 +8,8 @@ from msgspec import Struct
 from gesturedata.errors import BadInput, UsageError
 from gesturedata.files import StrPath, one_or_many
 from gesturedata.formats.annotation import checked_class_name
+from gesturedata.progress import say
+from gesturedata.records import NO_GESTURE, class_key
 from gesturedata.workspace import KEPT, ORIGINALS, open_workspace
 from gesturedata.workspace.class_table import NEVER_MIRROR, ClassTable
 
@@ -47,6 +49,8 @@ def classes(
         for old, new in (merge or {}).items():
             if (id := _existing(table, old)) != (into := _existing(table, new)):
                 table.merge(id, into)
+        if any(class_key(old) == NO_GESTURE for old in (*(rename or ()), *(merge or ()))):
+            say(f"Models and `live` know idle hands only by the name {NO_GESTURE}.")
         for name in drop:
             table.set_dropped(_existing(table, name), True)
         for name in restore:

@@ -34,7 +34,7 @@ def merge_boxes(workspace: Workspace, row: Row, sample: Sample) -> Outcome:
     if boxes is None or boxes == last_here:
         return "unchanged"
     remember_import(workspace, row.id, sample.path, boxes)
-    if row.proposed and _by_model(boxes):  # An export of earlier proposals.
+    if row.proposed and _by_model(boxes) and not sample.revised:  # An export of earlier proposals.
         return "unchanged"
     # Proposals that wait for review, or were deleted, give way to anything that a person says.
     gives_way = row.proposed and (row.doubt or row.boxes is None)

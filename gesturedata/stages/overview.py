@@ -177,6 +177,8 @@ def _next_step(workspace: Workspace) -> tuple[str, ...]:
         return ("label",)
     if not has_boxes:
         return ("curate",)
+    if was_labelled:
+        return "train", "--model", "quick"
     for stage in ("dedupe", "split"):
         if workspace.result(stage, object) is None:
             return (stage,)
@@ -184,6 +186,6 @@ def _next_step(workspace: Workspace) -> tuple[str, ...]:
 
 
 def _has_unsearched(workspace: Workspace) -> bool:
-    """Whether there is an unlabelled image that `label` has not looked at."""
-    where = f"boxes IS NULL AND NOT edited AND {KEPT} AND digest NOT IN (SELECT key FROM sightings)"
-    return workspace.has(where)
+    """Whether there is an unlabelled image that `label` has not seen under its present name."""
+    unseen = "(proposed OR digest NOT IN (SELECT key FROM sightings))"
+    return workspace.has(f"boxes IS NULL AND NOT edited AND {KEPT} AND {unseen}")

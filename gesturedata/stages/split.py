@@ -177,14 +177,19 @@ def _notes(images: "Population", plan: "Plan") -> tuple[str, ...]:
     if plan.basis == "person" and (unknown or plan.narrow_classes):
         by_recording = f"; {len(unknown):,} images of people unknown are split by recording"
         notes = [f"Split by person{by_recording if unknown else ''}."]
+    elif plan.narrow_classes:
+        notes = ["Split by recording where possible, as too few people are known by name."]
     if any(not row.video for row in unknown):
         notes[0] += (
             " Recordings of photos are inferred from names and likeness; under a camera's own"
             " names, each scene counts as one."
         )
     if plan.narrow_classes:
+        how, unmeasured = "recording or by blocks of time", "people"
+        if plan.basis == "recording":
+            how, unmeasured = "blocks of time", "people or recordings"
         notes.append(
             f"Only one {plan.basis} shows {', '.join(plan.narrow_classes)}. Those images are split"
-            " by recording or by blocks of time, so the score will not measure new people there."
+            f" by {how}, so the score will not measure new {unmeasured} there."
         )
     return tuple(notes)

@@ -139,7 +139,7 @@ def _check_one_dataset(runs: Sequence[Path]) -> None:
         first, second, *_ = by_version.values()
         raise GestureDataError(
             f"{first} and {second} were trained on different dataset versions. Train both on one,"
-            " or compare only these runs on images that neither has seen, with --data"
+            " or compare only these runs on images that neither has seen, with `--data WORKSPACE`"
         )
 
 

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from gesturedata.errors import GestureDataError, Problem, UsageError
 from gesturedata.files import StrPath
-from gesturedata.progress import track
+from gesturedata.progress import say, track
 from gesturedata.records import Box
 from gesturedata.runtime.detector import Detector, detect, threshold_for
 from gesturedata.runtime.drawing import drawn
@@ -49,9 +49,17 @@ def find_model(model: StrPath, workspace: StrPath | None) -> Path:
     runs = workspace_root(workspace) / "runs"
     for folder in path, runs / model:
         if folder.is_dir():
+            _mention_later_run(folder)
             return folder.resolve()
     known = ", ".join(sorted(folder.name for folder in runs.glob("*") if is_run(folder)))
     raise GestureDataError(f"there is no run {model}" + (f"; {runs} has {known}" if known else ""))
+
+
+def _mention_later_run(folder: Path) -> None:
+    """A command from the shell's history names the run before the one just trained."""
+    design, _, number = folder.name.rpartition("-")
+    if number.isdecimal() and is_run(folder.with_name(f"{design}-{int(number) + 1}")):
+        say(f"Using {folder.name}, which is not the latest run of {design}.")
 
 
 def load_detector(

@@ -10,7 +10,7 @@ from gesturedata.files import CATALOG_NAME, StrPath
 from gesturedata.progress import say
 from gesturedata.stages.dedupe import refresh_duplicates
 from gesturedata.stages.export import export_dataset, require_boxes
-from gesturedata.workspace import open_workspace
+from gesturedata.workspace import KEPT, open_workspace
 
 
 class Prepared(Struct, frozen=True):
@@ -25,6 +25,8 @@ def prepare_dataset(workspace: StrPath | None) -> Prepared:
     with open_workspace(workspace, write=True) as opened:
         require_boxes(opened)
         refresh_duplicates(opened)
+        if waiting := opened.count(f"{KEPT} AND doubt NOT NULL"):
+            say(f"Doubtful images left out until you accept them in `curate`: {waiting:,}.")
         datasets = opened.root / "datasets"
         newest = datasets / "newest"
         shutil.rmtree(newest, ignore_errors=True)

@@ -37,7 +37,8 @@ CREATE TABLE images (
     disputes     TEXT,              -- a near-duplicate that is labelled otherwise
     parent       TEXT,
     "group"      TEXT,
-    split        TEXT CHECK (split IN ('train', 'val', 'test'))
+    split        TEXT CHECK (split IN ('train', 'val', 'test')),
+    plain        TEXT               -- the suffix of a photo that an export can link to unopened
 );
 CREATE INDEX images_by_source ON images (source);
 CREATE INDEX images_by_digest ON images (digest);
@@ -136,6 +137,13 @@ CREATE TRIGGER imports_rival_edits AFTER INSERT ON imported_boxes
 WHEN (SELECT edited FROM images WHERE id = NEW.image) BEGIN
     REPLACE INTO rival_boxes VALUES (NEW.image, NEW.boxes);
 END;
+CREATE TRIGGER proposals_end_with_the_name_behind_them AFTER UPDATE OF gesture ON images
+WHEN NEW.proposed AND NOT NEW.edited
+    AND (SELECT ifnull(merged_into, id) FROM classes WHERE id = OLD.gesture)
+    IS NOT (SELECT ifnull(merged_into, id) FROM classes WHERE id = NEW.gesture)
+BEGIN
+    UPDATE images SET boxes = NULL, doubt = NULL WHERE id = NEW.id;
+END;
 CREATE TRIGGER copies_end_with_a_change_of_parent
 AFTER UPDATE OF boxes, doubt, rejected, superseded, duplicate_of, split ON images
 WHEN (OLD.boxes, OLD.doubt, OLD.rejected, OLD.superseded, OLD.duplicate_of, OLD.split)
@@ -158,11 +166,8 @@ AFTER UPDATE OF boxes ON images WHEN OLD.boxes IS NOT NEW.boxes BEGIN
 END;
 """
 
-# The suffix of a photo that, while its stamp stands, an export can link to without opening it.
-_FORMAT_2 = "ALTER TABLE images ADD COLUMN plain TEXT"
-
 # Script N takes a catalog from format N to N + 1. A released script is never edited.
-MIGRATIONS = [_FORMAT_1, _FORMAT_2]
+MIGRATIONS = [_FORMAT_1]
 
 
 def stored_format(connection: sqlite3.Connection, path: Path) -> int:

@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 from pathlib import Path
+from xml.etree import ElementTree
 
 import pytest
 from msgspec.structs import replace
@@ -17,7 +18,18 @@ from gesturedata.stages.label import propose_boxes
 from gesturedata.stages.labelling.finders import OwnModel
 from gesturedata.workspace import open_workspace
 from tests.footage import blobs, by_name, label, listed, photo, video
-from tests.labelling.staging import acted, draw, labels, relabelled, scene, some_photos, still
+from tests.labelling.staging import (
+    RESTING,
+    acted,
+    draw,
+    half,
+    labels,
+    relabelled,
+    scene,
+    side_by_side,
+    some_photos,
+    still,
+)
 
 MINE = Box("rock", (0.25, 0.25, 0.75, 0.75))
 
@@ -222,3 +234,35 @@ def test_the_command_loads_no_torch_and_explains_bad_use(tmp_path, cli, monkeypa
     result = cli("label", "--json")
     assert '"sure":2' in result.stdout and "Next: gesturedata train --model quick" in result.stderr
     assert "onnxruntime" in result.stderr and " torch\n" not in result.stderr
+
+
+def test_proposals_never_outlive_the_name_that_gave_their_class(tmp_path):
+    def by_gesture():
+        return {image.gesture: [box.label for box in image.boxes or ()] for image in listed()}
+
+    some_photos(tmp_path / "photos", each=1)
+    gesturedata.classes(merge={"two": "palm"})
+    relabelled()
+    gesturedata.classes(restore=["two"])
+    assert by_gesture() == {"palm": ["palm"], "two": ["two"]}
+    (tmp_path / "photos/two").rename(tmp_path / "photos/peace")
+    gesturedata.ingest(tmp_path / "photos", pattern="{gesture}/*", workers=1)
+    assert by_gesture() == {"palm": ["palm"], "peace": []}
+    assert gesturedata.status().next == ("label",)
+    relabelled()
+    assert by_gesture() == {"palm": ["palm"], "peace": ["peace"]}
+
+
+def test_deleting_one_proposed_box_in_labelimg_is_a_correction(tmp_path):
+    both = side_by_side(still("two", half()), still("palm", RESTING))
+    gesturedata.ingest(photo(tmp_path / "photos/two/IMG_1.jpg", both), gesture="two")
+    (image,) = relabelled()
+    assert sorted(labels(image)) == ["no_gesture", "two"]
+    gesturedata.export(tmp_path / "out", to="labelimg")
+    (path,) = (tmp_path / "out").rglob("*.xml")
+    tree = ElementTree.parse(path)
+    tree.getroot().remove(tree.find("object[name='no_gesture']"))
+    tree.write(path)
+    gesturedata.import_annotations(tmp_path / "out")
+    (image,) = relabelled()
+    assert [box.label for box in image.boxes] == ["two"]

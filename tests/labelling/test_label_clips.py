@@ -204,3 +204,12 @@ def test_real_signs_have_sure_examples_between_their_resting_hands(real_data):
         sure = [labels(it) for it in images if it.gesture == sign and it.boxes and not it.doubt]
         assert sure.count(hands) >= 3
         assert set(sure[0]) == set(sure[-1]) == {"no_gesture"}
+
+
+def test_a_gesture_that_is_also_held_low_in_the_frame_keeps_its_class(tmp_path):
+    places = [(0.3, 0.8), (0.5, 0.25), (0.7, 0.3), (0.6, 0.8)]
+    tall = {"size": (240, 480), "hand_width": 0.3}
+    stills = [still("fist", scene(centre=place, **tall)).pixels for place in places]
+    pictures = [picture for picture in stills for _ in range(8)]
+    images = labelled(tmp_path / "fist/anna_1.mp4", pictures, keep_all=True)
+    assert {box.label for image in images for box in image.boxes} == {"fist"}

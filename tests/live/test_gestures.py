@@ -139,7 +139,7 @@ def test_no_hold_time_starts_at_once():
 def test_the_score_to_start_follows_validation_and_shuts_no_class_out():
     assert sure_score_of([[0.1] + [0.9] * 99, []]) == pytest.approx(0.9)
     assert sure_score_of([[0.9] * 500, [0.4, 0.5, 0.6]]) == 0.5
-    assert sure_score_of([[]]) is None
+    assert sure_score_of([[]]) is None and sure_score_of([[0.6], [0.7, 0.9]]) is None
     for sure_score, start in (None, 0.4), (0.3, 0.4), (0.6, 0.57), (0.99, 0.8):
         model = SimpleNamespace(threshold=0.4, sure_score=sure_score)
         assert start_and_keep(model) == pytest.approx((start, 0.2))

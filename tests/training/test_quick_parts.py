@@ -82,6 +82,7 @@ def test_a_large_dataset_keeps_its_rare_classes_and_originals():
 def test_the_threshold_follows_validation_as_far_as_it_can_be_trusted():
     assert threshold_from([]) == USUAL
     assert threshold_from([0.99] * 3) == pytest.approx(USUAL, abs=0.03)
+    assert threshold_from([0.2, 0.2, 0.9]) == 0.2
     assert threshold_from([0.99] * 5000) == HIGHEST
     assert threshold_from(np.linspace(0.2, 0.6, 5000)) == pytest.approx(0.22)
 
@@ -91,7 +92,7 @@ def test_the_threshold_follows_validation_as_far_as_it_can_be_trusted():
 )
 def test_a_hand_of_no_known_shape_is_no_gesture(hand, fist, labels):
     def hands(batch):
-        corners = np.array([[[0.2, 0.2, 0.6, 0.6], [0.21, 0.2, 0.6, 0.6]]], np.float32)
+        corners = np.array([[[0.2, 0.2, 0.6, 0.6], [0.3, 0.2, 0.4, 0.3]]], np.float32)  # a finger
         return corners, np.array([[[0.1, 0.9], [0.2, 0.8]]], np.float32)
 
     def classifier(crops):

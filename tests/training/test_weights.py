@@ -12,8 +12,10 @@ from pathlib import Path
 import cv2
 import pytest
 import torch
+from msgspec.structs import replace
 from torch.testing import assert_close
 
+import gesturedata as gd
 from gesturedata import GestureDataError, train
 from gesturetrain.checkpoints import Weights, load_model, read_weights
 from gesturetrain.model import Detector
@@ -140,3 +142,21 @@ def test_useless_weights_are_refused(tmp_path, quick, write, message):
     write(tmp_path / "bad.pt")
     with pytest.raises(GestureDataError, match=message):
         train("yolov8n", **{**quick, "weights": tmp_path / "bad.pt"})
+
+
+def test_a_run_is_not_scored_on_what_its_starting_weights_trained_on(quick, tmp_path):
+    samples = list(gd.read_annotations(quick["data"]))
+
+    def dataset(name, validated):
+        placed = [
+            replace(s, person=f"p{n % 4}", split="val" if n % 4 in validated else "train")
+            for n, s in enumerate(samples)
+        ]
+        gd.write_dataset(placed, gd.ClassList.of(["fist", "palm", "rock"]), tmp_path / name)
+        return tmp_path / name
+
+    first = gd.train("yolov8n", **{**quick, "data": dataset("first", {0})})
+    again = {"data": dataset("second", {0, 1}), "weights": first.folder}
+    report = gd.evaluate(gd.train("yolov8n", **{**quick, **again}).folder, save=False)
+    assert set(report.by_person) == {"p0"}
+    assert any("gave the starting weights" in note for note in report.notes)

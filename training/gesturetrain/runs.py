@@ -1,6 +1,7 @@
 """A run's folder and its record, `run.json`. Imports no torch."""
 
 import os
+from collections.abc import Iterable
 from pathlib import Path
 
 import msgspec
@@ -118,3 +119,15 @@ def find_dataset(folder: StrPath) -> Path:
     raise GestureDataError(
         f"{folder} was trained on dataset {link.version}, which is no longer at {link.absolute}"
     )
+
+
+def forebears(folders: Iterable[Path]) -> list[Path]:
+    """The runs whose weights these started from, and so on back, as far as they can be found."""
+    found = list(folders)
+    given = len(found)
+    for folder in found:
+        if (weights := read_run(folder).start.weights) and Path(weights).match(WEIGHTS_NAME):
+            was = Path(weights).parents[1]
+            earlier = next(filter(is_run, (was, folder.parent / was.name)), folder)
+            found += [earlier] * (earlier not in found)
+    return found[given:]

@@ -12,6 +12,7 @@ import numpy as np
 from gesturedata.runtime.detector import MIN_SCORE, Detector, threshold_for
 
 _SURE_SHARE = 0.98
+_FEWEST_SCORES = 20
 _MARGIN = 0.95
 _HIGHEST_START = 0.8
 """Validation images may be much easier than a new room."""
@@ -26,7 +27,8 @@ class Calibrated(Protocol):
 
 def sure_score_of(right: Iterable[Sequence[float]]) -> float | None:
     """From each class's scores of right detections: one that 98% reach, and half of each class."""
-    if not (classes := [scores for scores in right if len(scores)]):
+    classes = [scores for scores in right if len(scores)]
+    if sum(map(len, classes)) < _FEWEST_SCORES:
         return None
     overall = np.quantile(np.concatenate(classes), 1 - _SURE_SHARE)
     return round(float(min(overall, *map(np.median, classes))), 3)

@@ -21,7 +21,8 @@ Mask = NDArray[np.bool_]
 _SETTLED = 2.5  # In the hand's own sides a second.
 _RISE = 1.2  # In its sides. A smaller range of heights tells nothing.
 _SAME_LOOK = 0.935
-_SAME_SHAPE, _OTHER_SHAPE = 0.8, 0.65
+_SAME_SHAPE, _OTHER_SHAPE, _AKIN_SHAPE = 0.8, 0.65, 0.4
+_LINGER_SECONDS = 0.3
 _HELD_SECONDS, _HELD_SHARE = 0.8, 0.4
 _MOST_COMPARED = 300
 
@@ -75,13 +76,19 @@ class Clip:
         odds -= 2.5 * (~raised & self._with(raised))
         # On its way up or down, a hand that already has the shape is neither for certain.
         odds = np.where(during | settled, odds, np.minimum(odds, -0.5))
+        same = (self.shapes @ self.shapes[_some(pose)].T).max(1)
         if is_held and gesture not in examples.taught:
             # Another shape may be the gesture from another side, unless the clip idles in it.
-            same = (self.shapes @ self.shapes[_some(pose)].T).max(1)
             differs = (same < _OTHER_SHAPE) & ~beside & ((likeness < 2) | ~during | (ends > same))
             idles = (ends >= _OTHER_SHAPE) | (~during & (likeness < 0))
             most = np.where(idles, -2, np.where(during, 0.5, -0.5))
             odds = np.where(differs, np.minimum(odds, most), odds)
+        # People move a gesture about the frame: being low alone makes no lone, still hand idle.
+        alone = settled & (np.bincount(self.frames)[self.frames] == 1)
+        alone &= (ends < _OTHER_SHAPE) | (same >= _OTHER_SHAPE)
+        lingers = ~raised & (self.seconds >= _LINGER_SECONDS) & (same >= _AKIN_SHAPE)
+        least = np.where((likeness >= 2) & ((others >= 1) | (same >= _SAME_SHAPE)), 1.5, 0.5)
+        odds = np.where(alone & ((likeness >= 2) | lingers), np.maximum(odds, least), odds)
         return np.asarray(odds.clip(-0.9, 0.9) if is_toss_up else odds)
 
     def _heights(self) -> Numbers | None:

@@ -1,10 +1,12 @@
 """A contact sheet of proposed boxes, for a first glance without the App."""
 
+from pathlib import Path
+
 from gesturedata.errors import Problem
 from gesturedata.media.images import encode_jpeg
 from gesturedata.media.sheets import TILE_SIDE, Tile, contact_sheet
 from gesturedata.stages.labelling.finders import read_picture
-from gesturedata.workspace import KEPT, Workspace
+from gesturedata.workspace import KEPT, Row, Workspace
 
 _SURE, _DOUBTFUL, _COLUMNS = 18, 6, 6
 
@@ -21,5 +23,10 @@ def preview_of(workspace: Workspace) -> bytes | None:
         for row in filter(None, (workspace.row(id) for (id,) in workspace.db.execute(query))):
             picture = read_picture(workspace.path_of(row), TILE_SIDE)
             if not isinstance(picture, Problem):
-                tiles.append(Tile(picture, row.boxes or (), row.doubt or "sure"))
+                tiles.append(Tile(picture, row.boxes or (), _caption(row)))
     return encode_jpeg(contact_sheet(tiles, _COLUMNS)) if tiles else None
+
+
+def _caption(row: Row) -> str:
+    place = "/".join(Path(row.source).parts[-2:]) + ("" if row.frame is None else f" #{row.frame}")
+    return f"doubtful: {place}" if row.doubt else place

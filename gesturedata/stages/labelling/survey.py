@@ -140,11 +140,21 @@ class Survey:
     def write(self, shot: Shot, proposal: Proposal) -> bool:
         """Tell whether anything changed."""
         boxes = self._workspace.classes.encode(proposal.boxes) if proposal.boxes else None
+        boxes = boxes and self._unmerged(boxes, shot.id)
         statement = (
             "UPDATE images SET boxes = ?1, doubt = ?2, proposed = ?1 NOT NULL"
             " WHERE id = ?3 AND (boxes, doubt) IS NOT (?1, ?2)"
         )
         return bool(self._db.execute(statement, [boxes, proposal.doubt, shot.id]).rowcount)
+
+    def _unmerged(self, boxes: str, image: str) -> str:
+        """Under the class of the image's own name, so that undoing a merge takes them along."""
+        query = (
+            "SELECT merged_into, classes.id FROM images JOIN classes ON classes.id = gesture"
+            " WHERE images.id = ? AND merged_into"
+        )
+        found = self._db.execute(query, [image]).fetchone()
+        return boxes.replace(f"[{found[0]},[", f"[{found[1]},[") if found else boxes
 
     def _store(self, key: str, finder: str, found: object) -> None:
         stored = [key, finder, msgspec.msgpack.encode(found)]

@@ -50,7 +50,7 @@ def images_for(run: Path, data: Path | None, scratch: Path) -> Images:
     checked = evenly(exam.samples, MOST_CHECKED)
     notes = ["Some boxes scored against are model-made."] * any(map(model_made, checked))
     if not data:
-        notes.append("These images also chose the epoch and the threshold: scores are a bit high.")
+        notes.append("These images also tuned the run: scores are a bit high.")
     kind = {"val": "validation", "test": "test"}.get(exam.split, "labelled")
     return Images(
         checked=checked, kind=kind, source=source, notes=tuple(notes), problems=exam.problems

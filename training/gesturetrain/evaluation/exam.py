@@ -9,11 +9,11 @@ from msgspec import Struct
 
 from gesturedata.errors import GestureDataError, Problem, UsageError
 from gesturedata.files import digest_of_file
-from gesturedata.formats.manifest import Manifest, read_manifest
+from gesturedata.formats.manifest import Manifest, ManifestImage, read_manifest
 from gesturedata.formats.reading import read_annotations
 from gesturedata.records import SPLITS, Sample
 from gesturetrain.evaluation.bootstrap import interval_notes
-from gesturetrain.runs import find_dataset, is_run
+from gesturetrain.runs import find_dataset, forebears, is_run
 
 CHOICES = (*SPLITS, "all")
 UNCHECKED_SPLIT = (
@@ -66,9 +66,11 @@ def exam_for(models: Sequence[Path], data: Path | None, split: str | None) -> Ex
         known = {s.person for s in labelled if s.split == "train" and chosen in ("val", "test")}
         if chosen in ("val", "test") and not any(sample.id for sample in samples):
             samples = _held_out(samples, labelled, notes)
+        if chosen in ("val", "test"):
+            samples = _new_to_forebears(samples, labelled, runs, notes)
     else:
         notes += [f"{number:,} {phrase}." for phrase, number in (+reading.notes).items()]
-        samples, known = _unseen(samples, runs, chosen, notes)
+        samples, known = _unseen(samples, [*runs, *forebears(runs)], chosen, notes)
     groups, resampled = _groups(samples, known, notes)
     return Exam(
         folder=folder,
@@ -173,6 +175,38 @@ def _held_out(samples: list[Sample], labelled: list[Sample], notes: list[str]) -
     if len(unseen) < len(samples):
         notes.append(f"Left out {len(samples) - len(unseen):,} copies of training images.")
     return unseen
+
+
+def _new_to_forebears(
+    samples: list[Sample], labelled: list[Sample], runs: Sequence[Path], notes: list[str]
+) -> list[Sample]:
+    """A run that gave the starting weights may have trained on another split of the same images."""
+    own = {source for s in labelled if s.split == "train" for source in _sources_of(s)}
+    seen: set[str] = set()
+    for run in forebears(runs):
+        try:
+            manifest = read_manifest(find_dataset(run))
+        except GestureDataError:
+            notes.append(f"The dataset of {run.name} is gone: it may have trained on these images.")
+            continue
+        trained = (image for image in manifest.images if image.split == "train") if manifest else ()
+        seen.update(source for image in trained for source in _sources_of(image))
+    seen -= own
+    unseen = [sample for sample in samples if not seen & _sources_of(sample)]
+    cause = "the run that gave the starting weights trained on their people or recordings"
+    if not _has_boxes(unseen, "all"):
+        notes.append(f"The scores say nothing about new images, as {cause}.")
+        return samples
+    if len(unseen) < len(samples):
+        notes.append(f"Left out {len(samples) - len(unseen):,} images, as {cause}.")
+    return unseen
+
+
+def _sources_of(image: Sample | ManifestImage) -> set[str]:
+    """What stays the same from split to split: its id, its clip, its person and its group."""
+    frame = _FRAME_ID.fullmatch(image.id or "")
+    named = {"id": image.id, "clip": frame and frame["clip"], "person": image.person}
+    return {f"{kind} {name}" for kind, name in {**named, "group": image.group}.items() if name}
 
 
 def _is_among(path: str, by_size: dict[int | None, set[Path]]) -> bool:

@@ -66,6 +66,10 @@ class Tally:
             map50_95=estimate(average.mean(0), groups),
         )
 
+    def judges(self, name: str) -> bool:
+        """Where nobody boxed the idle hands, calling one `no_gesture` is no mistake."""
+        return name in self.shown or class_key(name) != NO_GESTURE
+
     def groups_showing(self, names: Sequence[str]) -> int:
         return int(self._boxes[self._ids(names)].any(0).sum())
 
@@ -131,9 +135,7 @@ class Tally:
         return [self.classes.index(name) for name in names]
 
     def _found_among(self, names: Sequence[str]) -> NDArray[np.bool_]:
-        """Where nobody boxed the idle hands, calling one `no_gesture` is no mistake."""
-        judged = [name for name in names if name in self.shown or class_key(name) != NO_GESTURE]
-        return np.isin(self._found["label"], self._ids(judged))
+        return np.isin(self._found["label"], self._ids(list(filter(self.judges, names))))
 
 
 def count_from(scores: Draws) -> Draws:

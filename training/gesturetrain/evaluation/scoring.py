@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from gesturedata.errors import GestureDataError
-from gesturedata.records import Sample
+from gesturedata.records import NO_GESTURE, Sample
 from gesturedata.runtime.detector import Detector, threshold_for
 from gesturedata.runtime.model_folder import is_deployed
 from gesturetrain.evaluation.exam import Exam, model_made, recording_of
@@ -16,7 +16,7 @@ from gesturetrain.evaluation.metrics import Tally
 from gesturetrain.evaluation.mistakes import confusion_of, pairs_of
 from gesturetrain.evaluation.results import EvaluateReport, Latency, Scores
 from gesturetrain.evaluation.withheld import WithheldHands
-from gesturetrain.runs import is_run, read_run
+from gesturetrain.runs import forebears, is_run, read_run
 
 
 class Scoring:
@@ -41,7 +41,10 @@ class Scoring:
         self.tally = Tally(self.outcomes, detector.classes, exam.groups)
         has_withheld = any(outcome.withheld for outcome in self.outcomes)
         self.withheld = WithheldHands(self.outcomes, exam.groups) if has_withheld else None
-        self.pairs = [pair for o in self.outcomes for pair in pairs_of(o, self.threshold)]
+        pairs = (pair for o in self.outcomes for pair in pairs_of(o, self.threshold))
+        self.pairs = [
+            p for p in pairs if p.truth or not p.found or self.tally.judges(p.found.label)
+        ]
 
     def report(self) -> EvaluateReport:
         exam, tally, detector, threshold = self.exam, self.tally, self.detector, self.threshold
@@ -107,8 +110,16 @@ class Scoring:
                 f"The threshold was given, not chosen on validation images, which gave"
                 f" {self.detector.threshold:.3f}. Picking one by test scores makes them too high."
             )
-        if absent := [name for name in self.detector.classes if name not in self.tally.shown]:
+        judged = (*self.tally.shown, NO_GESTURE)
+        if absent := [name for name in self.detector.classes if name not in judged]:
             notes.append(f"No scored image shows {', '.join(absent)}: mAP leaves that out.")
+        earlier = [read_run(folder) for folder in forebears([self.folder] if self.run else [])]
+        withheld = set(self.run.withheld if self.run else ())
+        if taught := withheld & {name for run in earlier for name in run.classes}:
+            notes.append(
+                f"The starting weights were taught {', '.join(sorted(taught))}, so the"
+                " false-detection rate is not that of a new gesture."
+            )
         if self.run and self.run.withheld and not self.withheld:
             notes.append(
                 f"No scored image shows {', '.join(self.run.withheld)}, which training withheld,"

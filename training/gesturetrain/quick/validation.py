@@ -21,11 +21,11 @@ _HANDS_TO_HALF_TRUST = 30
 def threshold_from(right: Sequence[float]) -> float:
     """As high as the scores of rightly named gestures allow.
 
-    The best F1 would be at almost 0, as validation shows no gesture to refuse. Few hands say
-    little, and hands like the training ones score higher than a stranger's will.
+    The best F1 would be at almost 0, as validation shows no gesture to refuse. A few high
+    scores say little, and hands like the training ones score higher than a stranger's will.
     """
     measured = np.clip(np.quantile(right, GIVEN_UP), LOWEST, HIGHEST) if len(right) else USUAL
-    trust = len(right) / (len(right) + _HANDS_TO_HALF_TRUST)
+    trust = 1 if measured < USUAL else len(right) / (len(right) + _HANDS_TO_HALF_TRUST)
     return round(float(trust * measured + (1 - trust) * USUAL), 2)
 
 

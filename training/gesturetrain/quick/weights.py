@@ -43,7 +43,7 @@ def start_from(network: CropNetwork, weights: str | None) -> Start:
     network.load_state_dict({name: theirs[name] for name in own}, strict=False)
     sizes = {name: parameter.numel() for name, parameter in network.named_parameters()}
     share = sum(sizes.get(name, 0) for name in own) / sum(sizes.values())
-    say(f"Starting from {path}, which gives {share:.0%} of the parameters.")
+    say(f"Starting from {path if weights else f'the ImageNet weights {_REPOSITORY}'}.")
     return Start(str(path), share)
 
 
