@@ -1,6 +1,7 @@
 """A program that installs one conda package: `python -m ... CHANNEL SPEC PREFIX`."""
 
 import asyncio
+import os
 import sys
 
 from rattler import VirtualPackage, install, solve
@@ -12,8 +13,10 @@ async def _install(channel: str, spec: str, prefix: str) -> None:
 
 
 if __name__ == "__main__":
+    status = 0
     try:
         asyncio.run(_install(*sys.argv[1:]))
     except Exception as error:  # The errors of rattler share no narrower base.
-        print(str(error).partition("\n")[0])
-        sys.exit(1)
+        print(str(error).partition("\n")[0], flush=True)
+        status = 1
+    os._exit(status)  # While Python shuts down, rattler's threads can crash it.
