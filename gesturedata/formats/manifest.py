@@ -84,7 +84,9 @@ def short_digest(content: bytes) -> str:
     return digest_of(content)[:DIGEST_LENGTH]
 
 
-class _Stamp(Struct):
+class Imprint(Struct):
+    """Who wrote a JSON file and in which format, whatever else it holds."""
+
     made_by: object = None
     format: object = None
 
@@ -108,7 +110,7 @@ def _read(folder: Path, form: type[Form]) -> Form | None:
         raise GestureDataError(f"{path}: {error}") from None
     ours = content.startswith(MANIFEST_OPENING)
     try:
-        stamp = msgspec.json.decode(content, type=_Stamp)
+        stamp = msgspec.json.decode(content, type=Imprint)
         if not (ours := stamp.made_by == "gesturedata"):
             return None
         if stamp.format != MANIFEST_FORMAT:

@@ -79,7 +79,7 @@ def split(
     Images that have a split keep it unless it leaks. `new` splits afresh, as do `ratios` or a
     `seed` other than the last ones.
     """
-    shares = None if ratios is None else _shares_of(ratios)
+    shares = None if ratios is None else shares_of(ratios)
     if seed is not None and seed < 0:
         raise UsageError(f"the seed must not be negative, as {seed} is")
     with open_workspace(workspace, write=True) as opened:
@@ -97,7 +97,7 @@ def refresh_split(workspace: Workspace, workers: int | None = None) -> SplitRepo
     return workspace.result("split", SplitReport) or _split(workspace, setting, False, workers)
 
 
-def _shares_of(ratios: str | Sequence[float]) -> tuple[float, ...]:
+def shares_of(ratios: str | Sequence[float]) -> tuple[float, ...]:
     try:
         parts = [float(part) for part in (ratios.split(":") if isinstance(ratios, str) else ratios)]
     except ValueError:

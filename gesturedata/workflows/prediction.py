@@ -10,7 +10,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from gesturedata.errors import GestureDataError, Problem, UsageError
-from gesturedata.files import StrPath
+from gesturedata.files import StrPath, one_or_many
 from gesturedata.progress import say, track
 from gesturedata.records import Box
 from gesturedata.runtime.detector import Detector, detect, threshold_for
@@ -90,7 +90,7 @@ def predict(
     `on_prediction` hears of each image or frame as soon as it is done.
     """
     problems: list[Problem] = []
-    files = find_files([paths] if isinstance(paths, str | os.PathLike) else paths, problems)
+    files = find_files(one_or_many(paths), problems)
     folder = None if out is None else checked_out(Path(out).expanduser().resolve(), files)
     if isinstance(model, str | os.PathLike):
         model = load_detector(model, workspace=workspace, device=device, workers=workers)

@@ -8,8 +8,8 @@ import msgspec
 from msgspec import Struct
 
 from gesturedata.errors import GestureDataError
-from gesturedata.files import StrPath, write_whole
-from gesturedata.formats.manifest import read_inventory
+from gesturedata.files import StrPath, write_json
+from gesturedata.formats.manifest import Imprint, read_inventory
 from gesturetrain.settings import Request, Settings
 
 RUN_FORMAT = 1
@@ -75,11 +75,6 @@ class Run(Struct, frozen=True, kw_only=True, tag_field="made_by", tag="gestureda
         return self.request.model
 
 
-class _Stamp(Struct):
-    made_by: object = None
-    format: object = None
-
-
 def is_run(folder: StrPath) -> bool:
     return Path(folder, RECORD_NAME).is_file()
 
@@ -90,7 +85,7 @@ def read_run(folder: StrPath) -> Run:
     path = Path(folder, RECORD_NAME)
     content = path.read_bytes()
     try:
-        stamp = msgspec.json.decode(content, type=_Stamp)
+        stamp = msgspec.json.decode(content, type=Imprint)
         if stamp.made_by == "gesturedata" and stamp.format != RUN_FORMAT:
             raise GestureDataError(f"{path} was written by a newer gesturedata; upgrade to read it")
         return msgspec.json.decode(content, type=Run)
@@ -99,7 +94,7 @@ def read_run(folder: StrPath) -> Run:
 
 
 def write_run(folder: Path, run: Run) -> None:
-    write_whole(folder / RECORD_NAME, msgspec.json.format(msgspec.json.encode(run)) + b"\n")
+    write_json(folder / RECORD_NAME, run)
 
 
 def way_to(dataset: Path, folder: Path) -> str:

@@ -2,27 +2,27 @@
 
 from collections.abc import Iterable, Iterator
 from functools import lru_cache, partial
-from itertools import islice
 from typing import Protocol
 
 import numpy as np
 from msgspec import Struct
 
-from gesturedata.errors import BadInput, Problem
+from gesturedata.errors import Problem
 from gesturedata.files import StrPath
-from gesturedata.media.header import header_of, opened
-from gesturedata.media.images import Pixels, as_rgb, scaled_down, turn_upright
 from gesturedata.parallel import parallel_map
 from gesturedata.runtime.detector import Detector, detect, score_of
 from gesturedata.runtime.hand_model import find_hand_model
 from gesturedata.runtime.hand_search import FAINTEST, Hand, search_hands, search_network
 from gesturedata.runtime.hands import hand_network
+from gesturedata.sequences import batched
+from gesturedata.stages.labelling.pictures import read_picture
 from gesturedata.stages.labelling.spots import SURE, limited
 
 Found = tuple[Hand, ...] | Problem
 
 _LONGEST_SIDE = 1920
 _BATCH = 8
+_MOST_HANDS = 8
 _LOWEST_THRESHOLD = 0.25  # A poor model's best threshold can be near 0, and is no ground for trust.
 
 _network = lru_cache(maxsize=1)(hand_network)
@@ -67,7 +67,7 @@ class OwnModel(Struct, frozen=True):
         scale = (0, limited(self.detector.threshold, _LOWEST_THRESHOLD, 0.99), 1), (0, SURE, 1)
         faintest = min(float(np.interp(FAINTEST, *scale[::-1])), self.detector.threshold)
         read = parallel_map(partial(read_picture, side=_LONGEST_SIDE), paths, workers=workers)
-        while batch := list(islice(read, _BATCH)):
+        for batch in batched(read, _BATCH):
             pictures = [it for it in batch if not isinstance(it, Problem)]
             found = iter(detect(self.detector, pictures, faintest) if pictures else ())
             for picture in batch:
@@ -76,17 +76,5 @@ class OwnModel(Struct, frozen=True):
                     continue
                 yield tuple(
                     Hand(it.xyxy, round(float(np.interp(score_of(it), *scale)), 3), label=it.label)
-                    for it in next(found)[:_BATCH]
+                    for it in next(found)[:_MOST_HANDS]
                 )
-
-
-def read_picture(path: str, side: int) -> Pixels | Problem:
-    """Upright, and no longer than `side`. A large JPEG is decoded small, which is much quicker."""
-    try:
-        with opened(path) as image:
-            orientation, shrink = header_of(image).orientation, side / max(image.size)
-            if image.format in ("JPEG", "MPO"):
-                image.draft(None, (int(image.width * shrink) or 1, int(image.height * shrink) or 1))
-            return turn_upright(scaled_down(as_rgb(image), side), orientation)
-    except (BadInput, OSError) as error:
-        return Problem.of(path, error)

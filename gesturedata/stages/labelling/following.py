@@ -10,7 +10,7 @@ from msgspec import Struct
 from gesturedata.errors import BadInput, Problem
 from gesturedata.media.images import Pixels
 from gesturedata.records import Corners
-from gesturedata.stages.labelling.finders import read_picture
+from gesturedata.stages.labelling.pictures import read_picture
 from gesturedata.stages.labelling.spots import Shot, middle_of
 
 SAME_PATTERN = 0.8

@@ -5,7 +5,7 @@ from pathlib import Path
 from gesturedata.errors import Problem
 from gesturedata.media.images import encode_jpeg
 from gesturedata.media.sheets import TILE_SIDE, Tile, contact_sheet
-from gesturedata.stages.labelling.finders import read_picture
+from gesturedata.stages.labelling.pictures import read_picture
 from gesturedata.workspace import KEPT, Row, Workspace
 
 _SURE, _DOUBTFUL, _COLUMNS = 18, 6, 6

@@ -1,7 +1,6 @@
 """The catalog as `label` sees it: what it may change, and what it remembers having found."""
 
 from collections.abc import Iterator, Sequence
-from itertools import islice
 
 import msgspec
 from msgspec.structs import replace
@@ -9,6 +8,7 @@ from msgspec.structs import replace
 from gesturedata.files import digest_of
 from gesturedata.records import NO_GESTURE, Box
 from gesturedata.runtime.hand_search import Hand
+from gesturedata.sequences import batched
 from gesturedata.stages.labelling import tracks
 from gesturedata.stages.labelling.examples import MOST
 from gesturedata.stages.labelling.proposals import Proposal
@@ -27,11 +27,8 @@ class Survey:
     """A picture's sighting also tells which finder its proposed boxes came from."""
 
     def __init__(self, workspace: Workspace, finder: str, replace_all: bool) -> None:
-        self._workspace, self._db, self._finder = (
-            workspace,
-            workspace.db,
-            digest_of(finder.encode()),
-        )
+        self._workspace, self._db = workspace, workspace.db
+        self._finder = digest_of(finder.encode())
         sighting = "SELECT 1 FROM sightings WHERE key = digest AND finder"
         self._searched = f"EXISTS ({sighting} = '{self._finder}')"
         foreign = f"doubt IS NULL AND EXISTS ({sighting} <> '{self._finder}')"
@@ -101,7 +98,7 @@ class Survey:
             query = f"SELECT id FROM images WHERE video = ? AND {self._open}"
             is_open = {id for (id,) in self._db.execute(query, [video])}
             rows = self._workspace.rows(f"video = ? AND {self._in_clip}", video, by_id=True)
-            while piece := list(islice(rows, _LONGEST_PIECE)):
+            for piece in batched(rows, _LONGEST_PIECE):
                 piece.sort(key=lambda row: (row.time, row.frame))
                 yield [self.shot_of(row, row.id in is_open) for row in piece]
 
@@ -168,7 +165,7 @@ class Survey:
 
 def _drawn(row: Row) -> tuple[Box, ...] | None:
     """What a person says of the image. Deleting all its boxes says that those were no hands."""
-    if row.edited or row.boxes == () or any(box.origin != "model" for box in row.boxes or ()):
+    if row.edited or row.vouched_for:
         return row.boxes or ()
     return None
 

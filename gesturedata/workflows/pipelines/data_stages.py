@@ -7,6 +7,7 @@ from typing import Any
 import gesturedata
 from gesturedata.errors import UsageError
 from gesturedata.formats.manifest import MANIFEST_NAME
+from gesturedata.stages.split import shares_of
 from gesturedata.workflows.pipelines.claims import claims_of
 from gesturedata.workflows.pipelines.keys import options_of
 from gesturedata.workflows.pipelines.stage import Context, Outcome, Stage, check_arguments
@@ -14,6 +15,8 @@ from gesturedata.workflows.prediction import find_model
 from gesturedata.workflows.prepare import prepare_dataset
 from gesturedata.workspace import ORIGINALS, Workspace, open_workspace
 from gesturetrain.runs import is_run
+
+_RATIOS = "8:1:1"
 
 
 class Dedupe(Stage):
@@ -104,8 +107,7 @@ class Split(Stage):
 
     def check(self) -> None:
         check_arguments(gesturedata.split, **self._deal)
-        ratios = self.options.get("ratios", "8:1:1")
-        _, val, test, *_ = *map(float, ratios.split(":") if isinstance(ratios, str) else ratios), 0
+        _, val, test = shares_of(self.options.get("ratios", _RATIOS))
         if self.context.pipeline.train and not val:
             raise UsageError("the ratios leave no validation images, which `train` needs")
         if options_of(self.context.pipeline.evaluate).get("split") == "test" and not test:
@@ -113,7 +115,7 @@ class Split(Stage):
 
     def run(self) -> Outcome:
         before = self.done.options if self.done else {}
-        options: dict[str, Any] = {"ratios": "8:1:1", "seed": 0} | self._deal
+        options: dict[str, Any] = {"ratios": _RATIOS, "seed": 0} | self._deal
         afresh = bool(self._deal or self.options.get("new"))
         if self.options.get("stable"):  # Only a change of these options deals again.
             options = {key: options[key] for key in options.keys() & {*before, *self._deal}}

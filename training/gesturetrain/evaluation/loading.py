@@ -7,11 +7,11 @@ from gesturedata.errors import GestureDataError, UsageError
 from gesturedata.media.images import Pixels
 from gesturedata.records import Box
 from gesturedata.runtime.deployed import load_model
-from gesturedata.runtime.detector import Detector
-from gesturedata.runtime.detector import Size as Size
+from gesturedata.runtime.detector import Detector, Size
 from gesturedata.runtime.model_folder import is_deployed
 from gesturedata.runtime.yolo import Floats
 from gesturetrain.runs import is_run, read_run
+from gesturetrain.settings import QUICK
 
 
 @runtime_checkable
@@ -37,7 +37,7 @@ def open_detector(folder: Path, device: str | int | None, workers: int | None) -
     run = read_run(folder)
     if run.validation is None:
         raise GestureDataError(f"{folder} has no weights yet; resume its training")
-    if run.model == "quick":
+    if run.model == QUICK:
         from gesturetrain.quick.detector import TorchQuickDetector
 
         return TorchQuickDetector(folder, run, run.validation.threshold, device, workers)

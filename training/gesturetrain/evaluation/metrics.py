@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from scipy.ndimage import gaussian_filter1d
 from scipy.sparse import csr_array
 
-from gesturedata.records import NO_GESTURE, class_key
+from gesturedata.records import is_gesture
 from gesturedata.runtime.detector import MIN_SCORE
 from gesturetrain.evaluation.bootstrap import Draws, estimate, ratio, resample
 from gesturetrain.evaluation.matching import OVERLAPS, Outcome, Rows
@@ -68,7 +68,7 @@ class Tally:
 
     def judges(self, name: str) -> bool:
         """Where nobody boxed the idle hands, calling one `no_gesture` is no mistake."""
-        return name in self.shown or class_key(name) != NO_GESTURE
+        return name in self.shown or is_gesture(name)
 
     def groups_showing(self, names: Sequence[str]) -> int:
         return int(self._boxes[self._ids(names)].any(0).sum())
@@ -100,7 +100,7 @@ class Tally:
     def right_scores(self, threshold: float) -> list[list[float]]:
         """For each gesture, the scores of its right detections."""
         rows = self._found[self._found["hits"][:, 0] & (self._found["score"] >= threshold)]
-        gestures = [name for name in self.shown if class_key(name) != NO_GESTURE]
+        gestures = [name for name in self.shown if is_gesture(name)]
         return [rows["score"][rows["label"] == label].tolist() for label in self._ids(gestures)]
 
     def average_precision(self, names: Sequence[str]) -> Draws:

@@ -6,11 +6,11 @@ from pathlib import Path
 
 from gesturedata.errors import GestureDataError
 from gesturedata.records import NO_GESTURE, Sample
-from gesturedata.runtime.detector import Detector, threshold_for
+from gesturedata.runtime.detector import Detector, Size, threshold_for
 from gesturedata.runtime.model_folder import is_deployed
 from gesturetrain.evaluation.exam import Exam, model_made, recording_of
 from gesturetrain.evaluation.latency import latency_of
-from gesturetrain.evaluation.loading import Measurable, Size
+from gesturetrain.evaluation.loading import Measurable
 from gesturetrain.evaluation.matching import outcomes_of
 from gesturetrain.evaluation.metrics import Tally
 from gesturetrain.evaluation.mistakes import confusion_of, pairs_of
