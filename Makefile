@@ -1,6 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
+# So that the browser installs beside the Python packages.
+MAKEFLAGS += --jobs=2
 
 .PHONY: demo test lint install browser generated benchmarks
 
@@ -29,7 +31,7 @@ install: $(INSTALLED)
 
 $(INSTALLED): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --constraint constraints.txt --editable ".[dev]"
+	$(BIN)/pip install --no-compile --constraint constraints.txt --editable ".[dev]"
 	touch $@
 
 # One test drives the FiftyOne App in Chromium. Only root can install it; others skip that test.

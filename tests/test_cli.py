@@ -49,7 +49,7 @@ def test_data_commands_use_no_network_no_framework_and_nothing_of_the_users(tmp_
 def test_every_command_is_a_python_function(cli):
     listing = cli("--help").stdout.partition("Commands:\n")[2]
     commands = [line.split()[0] for line in listing.splitlines()]
-    renamed = {"import": "import_annotations", "list": "list_images"}
+    renamed = {"run": "run_pipeline", "import": "import_annotations", "list": "list_images"}
     assert len(commands) > 10
     assert all(callable(getattr(gesturedata, renamed.get(name, name))) for name in commands)
 

@@ -38,7 +38,7 @@ def test_counts_by_class_and_by_person(plug, tmp_path):
     assert report.confusion.counts == [[1, 0, 0, 1], [1, 1, 0, 0], [0, 0, 0, 0], [0, 1, 0, 0]]
     assert noted(report, "New people, one room.")
     assert noted(report, "Only 2 people are scored")
-    assert noted(report, "No scored image shows no_gesture")
+    assert not noted(report, "No scored image shows no_gesture")
     assert report.best_threshold is None
     assert json.loads(report.page.with_suffix(".json").read_text())["overall"]["boxes"] == 4
 

@@ -172,7 +172,7 @@ def test_default_lengths_suit_the_dataset():
 @pytest.mark.parametrize(
     "options, message",
     [
-        ({"model": "acbott"}, "choose from yolov5s"),
+        ({"model": "acbott"}, "choose from quick, yolov5s"),
         ({"imgsz": 100}, "imgsz cannot be 100"),
         ({"epochs": 0}, "epochs cannot be 0"),
         ({"batch": -1}, "batch cannot be -1"),
