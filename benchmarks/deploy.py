@@ -25,7 +25,7 @@ from gesturedata.runtime.model_folder import Letterboxing, read_networks
 from gesturetrain.deploying.report import DeployReport
 from gesturetrain.runs import WEIGHTS_NAME, is_run, read_run
 
-EPOCHS = {"acbot": 5, "cbam": 6, "rf": 5, "quick": 8}
+EPOCHS = {"acbot": 5, "cbam": 6, "rf": 5, "quick": None}
 TRAINED_SIZE = 224
 FRAMES_AT = {224: 24, 320: 16, 640: 6}
 """Other sizes run the same weights, and are for speed alone."""
