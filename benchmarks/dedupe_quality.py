@@ -22,6 +22,8 @@ _NO_NAMES = "{gesture}/matches-nothing"
 _PLANTED = 500
 _SHAPES = ("fist", "one", "two", "three", "four", "palm")
 
+REAL = [Path("../shared/data", name) for name in ("webcam-voc", "hagrid", "roboflow-yolo")]
+
 
 def real_photos(folder: str, scratch: Path) -> None:
     gestures = {
@@ -91,6 +93,6 @@ def synthetic_clips(scratch: Path) -> None:
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as temporary:
-        for number, labelled in enumerate(sys.argv[1:]):
+        for number, labelled in enumerate(sys.argv[1:] or filter(Path.exists, REAL)):
             real_photos(labelled, Path(temporary, str(number)))
         synthetic_clips(Path(temporary))

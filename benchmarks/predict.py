@@ -1,6 +1,6 @@
 """`predict` and `evaluate` beside ultralytics' own, on the same weights.
 
-python -m benchmarks.predict RUN [ROUNDS], where RUN was trained on the webcam photos' fixed split.
+python -m benchmarks.predict [RUN [ROUNDS]]; RUN was trained on the webcam photos' fixed split.
 """
 
 import shutil
@@ -11,6 +11,7 @@ from pathlib import Path
 import matplotlib
 
 import gesturedata
+from benchmarks.deploy import trained
 from benchmarks.timing import INPUTS, cached_input, race, run, run_cli
 from gesturedata.media.images import read_rgb
 from gesturedata.parallel import worker_count
@@ -102,4 +103,5 @@ def main(folder: Path, rounds: int) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]).absolute(), int(sys.argv[2]) if len(sys.argv) > 2 else 3)
+    folder = Path(sys.argv[1]).absolute() if sys.argv[1:] else trained("rf")
+    main(folder, int(sys.argv[2]) if len(sys.argv) > 2 else 3)
