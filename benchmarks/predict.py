@@ -11,7 +11,6 @@ from pathlib import Path
 import matplotlib
 
 import gesturedata
-from benchmarks.deploy import trained
 from benchmarks.timing import INPUTS, cached_input, race, run, run_cli
 from gesturedata.media.images import read_rgb
 from gesturedata.parallel import worker_count
@@ -103,5 +102,7 @@ def main(folder: Path, rounds: int) -> None:
 
 
 if __name__ == "__main__":
+    from benchmarks.deploy import trained  # which imports this module
+
     folder = Path(sys.argv[1]).absolute() if sys.argv[1:] else trained("rf")
     main(folder, int(sys.argv[2]) if len(sys.argv) > 2 else 3)
