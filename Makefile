@@ -32,6 +32,8 @@ install: $(INSTALLED)
 $(INSTALLED): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --no-compile --constraint constraints.txt --editable ".[dev]"
+	@# On all cores, where pip takes one. Some packages hold files that are not meant to compile.
+	$(BIN)/python -m compileall -qq -j 0 .venv/lib gesturedata training || true
 	touch $@
 
 # One test drives the FiftyOne App in Chromium. Only root can install it; others skip that test.
