@@ -3,6 +3,8 @@ BIN := .venv/bin
 INSTALLED := .venv/.installed
 # So that the browser installs beside the Python packages.
 MAKEFLAGS += --jobs=2
+# Compiling every package takes minutes, so Python compiles and keeps only what is imported.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test lint install browser generated benchmarks
 
@@ -32,8 +34,6 @@ install: $(INSTALLED)
 $(INSTALLED): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --no-compile --constraint constraints.txt --editable ".[dev]"
-	@# On all cores, where pip takes one. Some packages hold files that are not meant to compile.
-	$(BIN)/python -m compileall -qq -j 0 .venv/lib gesturedata training || true
 	touch $@
 
 # One test drives the FiftyOne App in Chromium. Only root can install it; others skip that test.
