@@ -3,6 +3,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -26,6 +27,13 @@ settings.load_profile("seeded")
 # Hypothesis also draws on the literals of whatever modules happen to be loaded, which would make
 # the seeded examples depend on the order of the tests. It has no setting for this.
 providers._get_local_constants = lambda: providers._local_constants
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(items):
+    """The demo's long test first, or it would run alone at the end; then the larger files."""
+    sizes = Counter(item.path for item in items)
+    items.sort(key=lambda item: (item.path.name != "test_demo.py", -sizes[item.path], item.path))
 
 
 @pytest.fixture(scope="session")
