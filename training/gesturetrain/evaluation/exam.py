@@ -181,9 +181,11 @@ def _new_to_forebears(
     samples: list[Sample], labelled: list[Sample], runs: Sequence[Path], notes: list[str]
 ) -> list[Sample]:
     """A run that gave the starting weights may have trained on another split of the same images."""
+    if not (earlier := forebears(runs)):
+        return samples
     own = {source for s in labelled if s.split == "train" for source in _sources_of(s)}
     seen: set[str] = set()
-    for run in forebears(runs):
+    for run in earlier:
         try:
             manifest = read_manifest(find_dataset(run))
         except GestureDataError:
